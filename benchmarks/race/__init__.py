@@ -1,0 +1,1 @@
+"""Races snapml against its peers. Run it through benchmarks/race.sh."""

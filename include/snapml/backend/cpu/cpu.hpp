@@ -1,0 +1,82 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "snapml/backend/cpu/column_statistics.hpp"
+#include "snapml/backend/cpu/tree_builder.hpp"
+#include "snapml/backend/cpu/tree_prediction.hpp"
+
+namespace snapml {
+
+/// The processor as a backend. Users set its two fields. Its functions, and the four types that
+/// they return, are all that a trainer asks of any backend; each works on this rank's rows.
+struct Cpu {
+  /// 0 takes as many as OpenMP, the affinity mask and the CPU quota allow.
+  int threads = 0;
+  /// The widest that the processor has, unless set.
+  std::optional<InstructionSet> instruction_set{};
+
+  using BinnedMatrix = detail::cpu::BinnedMatrix;
+  using Scores = detail::cpu::Scores;
+  using Gradients = detail::cpu::Gradients;
+  using TreeBuilder = detail::cpu::TreeBuilder;
+
+  /// The threads for work that a trainer does on the host.
+  detail::ThreadTeam host_team() const { return detail::ThreadTeam(threads); }
+
+  InstructionSet instruction_set_in_use() const {
+    const InstructionSet best = best_instruction_set();
+    if (instruction_set > best) {
+      detail::fail<ParameterError>("instruction_set is ", to_string(*instruction_set),
+                                   ", but the widest that this processor runs is ", to_string(best));
+    }
+    return instruction_set.value_or(best);
+  }
+
+  template <class Scalar>
+  auto summarize_columns(const MatrixView<Scalar>& matrix, const detail::RowWeights& weights,
+                         std::size_t columns) const {
+    return detail::cpu::summarize_columns(host_team(), matrix, weights, columns);
+  }
+
+  template <class Scalar>
+  auto sample_features(const MatrixView<Scalar>& matrix, const detail::RowWeights& weights,
+                       std::span<const std::uint32_t> rows, const detail::Binning& binning,
+                       detail::Interval features) const {
+    return detail::cpu::sample_features(host_team(), matrix, weights, rows, binning, features);
+  }
+
+  template <class Scalar>
+  auto find_fraction(const MatrixView<Scalar>& matrix, std::span<const std::uint8_t> checked) const {
+    return detail::cpu::find_fraction(matrix, checked);
+  }
+
+  template <class Scalar>
+  BinnedMatrix bin(const MatrixView<Scalar>& matrix, const detail::Binning& binning) const {
+    return {host_team(), matrix, binning};
+  }
+
+  static Scores make_scores(std::size_t rows, std::span<const double> base,
+                            std::span<const double> initial) {
+    return {rows, base, initial};
+  }
+
+  Gradients make_gradients(std::size_t rows, detail::Targets targets,
+                           const detail::RowWeights& weights) const {
+    return {host_team(), instruction_set_in_use(), rows, targets, weights};
+  }
+
+  TreeBuilder make_tree_builder(const BinnedMatrix& matrix, const detail::RowWeights& weights) const {
+    return {host_team(), instruction_set_in_use(), matrix, weights};
+  }
+
+  template <class Scalar>
+  void add_trees(const MatrixView<Scalar>& matrix, const detail::ForestView& forest,
+                 std::span<double> scores) const {
+    detail::cpu::add_trees(host_team(), matrix, forest, scores);
+  }
+};
+
+}  // namespace snapml

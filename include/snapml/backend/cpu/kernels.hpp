@@ -1,0 +1,117 @@
+// The vector kernels, compiled once for each instruction set so that the choice can be made at run
+// time. Every header that they need is included first, and no vector crosses a region's edge.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+#include "snapml/backend/cpu/histogram_layout.hpp"
+#include "snapml/backend/cpu/instruction_set.hpp"
+#include "snapml/backend/gradients.hpp"
+#include "snapml/math/losses.hpp"
+#include "snapml/math/sampling.hpp"
+#include "snapml/math/split_gain.hpp"
+
+namespace snapml::detail::cpu {
+
+/// Row-wise kernels take whole chunks. A fixed length lets -O2 vectorise their loops, and with no
+/// scalar remainder a row's result cannot depend on where its thread's share began.
+inline constexpr std::size_t chunk_rows = 256;
+
+template <class T>
+using Chunk = std::array<T, chunk_rows>;
+
+/// Derivatives before rounding. They take the room of a chunk of packed sums, and become one.
+struct [[gnu::may_alias]] RawChunk {
+  float gradients[chunk_rows];  // NOLINT(modernize-avoid-c-arrays): may_alias must cover the items
+  float hessians[chunk_rows];   // NOLINT(modernize-avoid-c-arrays)
+};
+
+/// The bits of the largest magnitudes.
+struct PeakBits {
+  std::int32_t gradient = 0;
+  std::int32_t hessian = 0;
+};
+
+/// Softmax as exp(score - shift) * scale.
+struct SoftmaxChunk {
+  Chunk<float> shifts;
+  Chunk<float> scales;
+};
+
+/// One node's search over the strips of one block.
+struct StripSearch {
+  const Block& block;
+  const NewtonCriterion& criterion;
+  const FeatureSampler& sampler;
+  std::uint32_t node;
+  GradientSum total;
+
+  double best_score = 0;
+  std::uint32_t best_feature = UINT32_MAX;
+  std::uint32_t first_right_code = 0;
+  bool missing_goes_right = false;
+
+  /// Among equal scores the lowest feature wins, and then the first offer.
+  void offer(double score, std::size_t lane, std::uint32_t code, bool missing_right) {
+    if (score < best_score || lane >= block.numeric_features) return;
+    const std::uint32_t feature = block.features[lane];
+    if ((score == best_score && feature >= best_feature) || !sampler.takes(node, feature)) return;
+    best_score = score;
+    best_feature = feature;
+    first_right_code = code;
+    missing_goes_right = missing_right;
+  }
+};
+
+#define SNAPML_PRAGMA(text) _Pragma(#text)
+#ifdef __clang__
+#define SNAPML_TARGET_BEGIN(set) \
+  SNAPML_PRAGMA(clang attribute push(__attribute__((target(set))), apply_to = function))
+#define SNAPML_TARGET_END SNAPML_PRAGMA(clang attribute pop)
+#else
+#define SNAPML_TARGET_BEGIN(set) SNAPML_PRAGMA(GCC push_options) SNAPML_PRAGMA(GCC target(set))
+#define SNAPML_TARGET_END SNAPML_PRAGMA(GCC pop_options)
+#endif
+
+struct BaselineKernels {
+  static constexpr std::size_t vector_bytes = 16;
+#include "snapml/backend/cpu/gradient_kernels.inl"
+#include "snapml/backend/cpu/scan_kernels.inl"
+};
+
+#ifdef SNAPML_X86
+SNAPML_TARGET_BEGIN("avx2,fma,bmi2")
+struct Avx2Kernels {
+  static constexpr std::size_t vector_bytes = 32;
+#include "snapml/backend/cpu/gradient_kernels.inl"
+#include "snapml/backend/cpu/scan_kernels.inl"
+};
+SNAPML_TARGET_END
+
+SNAPML_TARGET_BEGIN("avx2,fma,bmi2,avx512f,avx512vl,avx512bw,avx512dq")
+struct Avx512Kernels {
+  static constexpr std::size_t vector_bytes = 64;
+#include "snapml/backend/cpu/gradient_kernels.inl"
+#include "snapml/backend/cpu/scan_kernels.inl"
+};
+SNAPML_TARGET_END
+#endif
+
+/// Calls `visitor` with the kernels of an instruction set.
+template <class Visitor>
+void with_kernels([[maybe_unused]] InstructionSet set, const Visitor& visitor) {
+#ifdef SNAPML_X86
+  if (set == InstructionSet::avx512) return visitor(Avx512Kernels{});
+  if (set == InstructionSet::avx2) return visitor(Avx2Kernels{});
+#endif
+  visitor(BaselineKernels{});
+}
+
+}  // namespace snapml::detail::cpu

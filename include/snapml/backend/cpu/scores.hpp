@@ -1,0 +1,48 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+
+#include "snapml/backend/cpu/kernels.hpp"
+#include "snapml/core/buffer.hpp"
+
+namespace snapml::detail::cpu {
+
+/// The raw scores of the training rows. They come and go row by row, and are held output by output.
+class Scores {
+ public:
+  /// `initial` is empty, or has every row's scores in place of `base`.
+  Scores(std::size_t rows, std::span<const double> base, std::span<const double> initial)
+      : rows_(rows), outputs_(base.size()), scores_(stride() * outputs_) {
+    for (std::size_t k = 0; k < outputs_; ++k) {
+      std::fill_n(of_output(k), stride(), base[k]);
+      if (initial.empty()) continue;
+      for (std::size_t row = 0; row < rows; ++row) of_output(k)[row] = initial[row * outputs_ + k];
+    }
+  }
+
+  void read(std::span<const std::uint32_t> rows, std::span<double> scores) const {
+    for (std::size_t k = 0; k < outputs_; ++k) {
+      const double* source = of_output(k);
+      for (std::size_t i = 0; i < rows.size(); ++i) scores[i * outputs_ + k] = source[rows[i]];
+    }
+  }
+
+  void read_all(std::span<double> scores) const {
+    for (std::size_t k = 0; k < outputs_; ++k) {
+      const double* source = of_output(k);
+      for (std::size_t row = 0; row < rows_; ++row) scores[row * outputs_ + k] = source[row];
+    }
+  }
+
+  std::size_t stride() const { return round_up(rows_, chunk_rows); }
+  double* of_output(std::size_t output) { return scores_.data() + output * stride(); }
+  const double* of_output(std::size_t output) const { return scores_.data() + output * stride(); }
+
+ private:
+  std::size_t rows_;
+  std::size_t outputs_;
+  Buffer<double> scores_;
+};
+
+}  // namespace snapml::detail::cpu

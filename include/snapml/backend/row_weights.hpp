@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+namespace snapml::detail {
+
+/// Weights as backends take them: a row weighs `unit * factor * repeats`. Small whole weights are
+/// held as repeats and applied after rounding, so that they equal repeated rows to the bit.
+/// Both lists are empty if every row weighs 1.
+struct RowWeights {
+  /// At most 2^24.
+  std::vector<float> factors;
+  std::vector<std::uint32_t> repeats;
+  double unit = 1;
+
+  bool empty() const { return factors.empty(); }
+  bool has_weight(std::size_t row) const { return empty() || factors[row] > 0; }
+  double weight(std::size_t row) const { return empty() ? 1 : unit * factors[row] * repeats[row]; }
+
+  /// A whole number in proportion to the weight, for sums that must not depend on their order.
+  std::uint32_t mass(std::size_t row) const {
+    if (empty()) return 1;
+    const auto whole = static_cast<std::uint32_t>(factors[row]);
+    return repeats[row] * (whole + (static_cast<float>(whole) < factors[row] ? 1 : 0));
+  }
+};
+
+}  // namespace snapml::detail

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <new>
+#include <span>
+#include <type_traits>
+
+namespace snapml::detail {
+
+inline constexpr std::size_t cache_line = 64;
+
+/// Large blocks come straight from the kernel, so that they can use huge pages and go back
+/// to it when freed.
+class RawMemory {
+ public:
+  struct Release {
+    std::size_t bytes;
+    void operator()(void* block) const {
+      if (bytes >= huge_page) {
+        ::munmap(block, bytes);
+      } else {
+        ::operator delete (block, std::align_val_t{cache_line});
+      }
+    }
+  };
+  using Pointer = std::unique_ptr<void, Release>;
+
+  static Pointer allocate(std::size_t bytes) {
+    if (bytes < huge_page) return {::operator new (bytes, std::align_val_t{cache_line}), {bytes}};
+    void* block = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+    if (block == MAP_FAILED) throw std::bad_alloc();
+#ifdef MADV_HUGEPAGE
+    ::madvise(block, bytes, MADV_HUGEPAGE);
+#endif
+    return {block, {bytes}};
+  }
+
+ private:
+  static constexpr std::size_t huge_page = std::size_t{2} << 20;
+};
+
+/// An array that starts on a cache line and is not initialised.
+template <class T>
+class Buffer {
+  static_assert(std::is_trivially_copyable_v<T>);
+
+ public:
+  Buffer() = default;
+  explicit Buffer(std::size_t size) : memory_(RawMemory::allocate(size * sizeof(T))) {}
+  Buffer(std::size_t size, T value) : Buffer(size) { std::fill_n(data(), size, value); }
+
+  T* data() { return static_cast<T*>(memory_.get()); }
+  const T* data() const { return static_cast<const T*>(memory_.get()); }
+  std::size_t size() const { return memory_ ? memory_.get_deleter().bytes / sizeof(T) : 0; }
+  bool empty() const { return size() == 0; }
+  T& operator[](std::size_t index) { return data()[index]; }
+  const T& operator[](std::size_t index) const { return data()[index]; }
+
+  /// Makes room for `size` items. The contents are lost if it has to grow.
+  void make_room(std::size_t size) {
+    if (size <= this->size()) return;
+    memory_.reset();
+    *this = Buffer(size);
+  }
+
+ private:
+  RawMemory::Pointer memory_{nullptr, {0}};
+};
+
+}  // namespace snapml::detail

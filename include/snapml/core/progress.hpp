@@ -1,0 +1,50 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <vector>
+
+namespace snapml {
+
+/// Where a fit stands after a round.
+struct Progress {
+  /// Counted from 1 in each fit.
+  std::size_t round = 0;
+  /// Early stopping may end the fit sooner.
+  std::size_t most_rounds = 0;
+  double seconds = 0;
+  std::optional<double> training_loss;
+  /// The metric on the validation data or on the held-out rows.
+  std::optional<double> validation;
+};
+
+/// Called on the thread that called `fit`. Returning false ends the fit and keeps what it has learnt.
+using Callback = std::function<bool(const Progress&)>;
+
+enum class StopReason { last_round, early_stopping, cancelled };
+
+struct FitReport {
+  std::vector<Progress> history;
+  /// The rounds of this fit that are in the model.
+  std::size_t rounds_kept = 0;
+  StopReason stop_reason = StopReason::last_round;
+  /// The parts of the training rows that were held out in turn, or 0.
+  std::size_t folds = 0;
+  double preparation_seconds = 0;
+};
+
+namespace detail {
+
+class Stopwatch {
+ public:
+  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+}  // namespace detail
+}  // namespace snapml

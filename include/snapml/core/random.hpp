@@ -1,0 +1,60 @@
+// Counter-based random numbers: each is a function of its key alone, so no thread or rank
+// depends on what another has drawn.
+#pragma once
+
+#include <cstdint>
+
+#include "snapml/core/portability.hpp"
+
+namespace snapml::detail {
+
+/// What a number is drawn for. Each purpose has a stream of its own.
+enum class Draw : std::uint64_t { bin_sample, fold, depth, rows, tree_columns, node_columns };
+
+class RandomKey {
+ public:
+  SNAPML_SHARED RandomKey(std::int64_t seed, Draw purpose)
+      : state_(mix(mix(static_cast<std::uint64_t>(seed)) + static_cast<std::uint64_t>(purpose))) {}
+
+  /// An independent stream for one round, tree or node.
+  SNAPML_SHARED RandomKey child(std::uint64_t index) const { return RandomKey(bits(index)); }
+
+  SNAPML_SHARED std::uint64_t bits(std::uint64_t counter) const {
+    return mix(state_ + (counter + 1) * 0x9E3779B97F4A7C15ULL);
+  }
+
+  /// Uniform on 0 to `bound` - 1.
+  SNAPML_SHARED std::uint32_t below(std::uint64_t counter, std::uint32_t bound) const {
+    return static_cast<std::uint32_t>((bits(counter) >> 32) * bound >> 32);
+  }
+
+  /// Where `index` lands in this key's shuffle of 0 to `size` - 1, without building the shuffle:
+  /// a Feistel network, applied again until the result is in range.
+  SNAPML_SHARED std::uint32_t shuffled(std::uint32_t index, std::uint32_t size) const {
+    unsigned half = 2;
+    while ((std::uint64_t{1} << (2 * half)) < size) ++half;
+    const std::uint32_t mask = (1U << half) - 1;
+    do {
+      for (std::uint64_t round = 0; round < 4; ++round) {
+        const std::uint32_t low = index & mask;
+        const auto noise = static_cast<std::uint32_t>(bits(round << 32 | low));
+        index = low << half | (((index >> half) ^ noise) & mask);
+      }
+    } while (index >= size);
+    return index;
+  }
+
+ private:
+  SNAPML_SHARED explicit RandomKey(std::uint64_t state) : state_(state) {}
+
+  // The finaliser of SplitMix64.
+  SNAPML_SHARED static std::uint64_t mix(std::uint64_t x) {
+    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9ULL;
+    x = (x ^ x >> 27) * 0x94D049BB133111EBULL;
+    return x ^ x >> 31;
+  }
+
+  std::uint64_t state_;
+};
+
+}  // namespace snapml::detail

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "snapml/core/limits.hpp"
+#include "snapml/core/text.hpp"
+
+namespace snapml {
+
+/// Sorted, distinct names. A cell or label holds a position among them.
+using Names = std::vector<std::string>;
+
+/// What the columns and labels of a dataset mean. A model keeps the schema it was trained on.
+struct Schema {
+  static constexpr std::int64_t none = -1;
+
+  std::uint64_t columns = 0;
+  /// Empty, or one for each column.
+  std::vector<std::string> column_names;
+  /// Empty, or one list for each column. A column of numbers has an empty list.
+  std::vector<Names> categories;
+  /// Empty unless the labels are text.
+  Names class_names;
+  std::string target_name;
+  /// The index that an svmlight file gave to column 0.
+  std::int64_t index_base = none;
+  /// For a table: its width in the file, and where the target and the dropped columns stood.
+  std::int64_t file_columns = none;
+  std::int64_t target_position = none;
+  std::vector<std::int64_t> dropped_positions;
+
+  bool is_categorical(std::size_t column) const {
+    return column < categories.size() && !categories[column].empty();
+  }
+
+  /// How messages refer to a column.
+  std::string column_label(std::size_t column) const {
+    return column < column_names.size() ? detail::quote(column_names[column])
+                                        : detail::to_text(column);
+  }
+
+  /// Whether a schema read from a file can be trusted.
+  bool is_consistent() const {
+    const auto is_increasing = [](const auto& items) {
+      return std::adjacent_find(items.begin(), items.end(), std::greater_equal<>()) == items.end();
+    };
+    const auto in_file = [&](std::int64_t position) {
+      return position >= 0 && position < file_columns;
+    };
+    return columns <= limits::columns && (column_names.empty() || column_names.size() == columns) &&
+           (categories.empty() || categories.size() == columns) &&
+           std::all_of(categories.begin(), categories.end(), is_increasing) &&
+           is_increasing(class_names) && index_base >= none && index_base <= 1 &&
+           (target_position == none || in_file(target_position)) &&
+           std::all_of(dropped_positions.begin(), dropped_positions.end(), in_file);
+  }
+
+  template <class Archive, class Self>
+  static void transfer(Archive& archive, Self& self) {
+    archive(self.columns, self.column_names, self.categories, self.class_names, self.target_name,
+            self.index_base, self.file_columns, self.target_position, self.dropped_positions);
+  }
+
+  bool operator==(const Schema&) const = default;
+};
+
+namespace detail {
+
+template <class Item>
+void sort_distinct(std::vector<Item>& items) {
+  std::sort(items.begin(), items.end());
+  items.erase(std::unique(items.begin(), items.end()), items.end());
+}
+
+/// The position of `item` among sorted items.
+template <class Item, class Key>
+std::optional<std::size_t> find_sorted(const std::vector<Item>& items, const Key& item) {
+  const auto found = std::lower_bound(items.begin(), items.end(), item);
+  if (found == items.end() || *found != item) return std::nullopt;
+  return static_cast<std::size_t>(found - items.begin());
+}
+
+}  // namespace detail
+}  // namespace snapml

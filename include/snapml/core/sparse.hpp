@@ -1,0 +1,94 @@
+// Checks on sparse matrices, and the one conversion between their layouts.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <numeric>
+#include <vector>
+
+#include "snapml/core/buffer.hpp"
+#include "snapml/core/error.hpp"
+#include "snapml/core/limits.hpp"
+#include "snapml/core/matrix_view.hpp"
+
+namespace snapml::detail {
+
+/// Refuses a matrix that is past a limit, or whose indices are out of range or repeated.
+template <class Scalar>
+void check_structure(const MatrixView<Scalar>& matrix) {
+  if (matrix.rows > limits::rows_per_rank || matrix.columns > limits::columns) {
+    fail<DataError>("the matrix is ", matrix.rows, " x ", matrix.columns, "; the limits are ",
+                    limits::rows_per_rank, " rows and ", limits::columns, " columns");
+  }
+  if (!matrix.is_sparse()) return;
+  const bool by_row = matrix.layout == Layout::csr;
+  const char* line_name = by_row ? "row " : "column ";
+  const std::size_t bound = by_row ? matrix.columns : matrix.rows;
+  for (std::size_t i = 0; i < matrix.lines(); ++i) {
+    if (matrix.line(i).end < matrix.line(i).begin) {
+      fail<DataError>(line_name, i, " of the sparse matrix ends before it starts");
+    }
+  }
+  std::vector<std::size_t> sorted;
+  for (std::size_t i = 0; i < matrix.lines(); ++i) {
+    const Interval line = matrix.line(i);
+    bool increasing = true;
+    for (std::size_t at = line.begin, next = 0; at < line.end; ++at) {
+      const std::size_t index = matrix.indices[at];
+      if (index >= bound) {
+        fail<DataError>(line_name, i, " of the sparse matrix has index ", index,
+                        "; it must be below ", bound);
+      }
+      increasing &= index >= next;
+      next = index + 1;
+    }
+    if (increasing) continue;
+    sorted.clear();
+    for (std::size_t at = line.begin; at < line.end; ++at) sorted.push_back(matrix.indices[at]);
+    std::sort(sorted.begin(), sorted.end());
+    if (const auto twice = std::adjacent_find(sorted.begin(), sorted.end());
+        twice != sorted.end()) {
+      fail<DataError>(line_name, i, " of the sparse matrix has index ", *twice, " twice");
+    }
+  }
+}
+
+/// The arrays of a CSR matrix.
+template <class Scalar>
+struct CsrStorage {
+  std::vector<std::uint64_t> starts;
+  Buffer<std::uint32_t> indices;
+  Buffer<Scalar> values;
+
+  MatrixView<Scalar> view(std::size_t columns) const {
+    return MatrixView<Scalar>::csr(starts.size() - 1, columns, starts.data(), indices.data(),
+                                   values.data());
+  }
+};
+
+/// Builds a CSR matrix from `for_each_entry(emit)`, which is run twice and calls
+/// `emit(row, column, value)`.
+template <class Scalar, class Source>
+std::shared_ptr<CsrStorage<Scalar>> collect_csr(std::size_t rows, const Source& for_each_entry) {
+  auto csr = std::make_shared<CsrStorage<Scalar>>();
+  // Counting two places ahead lets the second pass use the starts as its cursors.
+  csr->starts.assign(rows + 2, 0);
+  for_each_entry([&](std::size_t row, std::size_t, Scalar) { ++csr->starts[row + 2]; });
+  std::partial_sum(csr->starts.begin(), csr->starts.end(), csr->starts.begin());
+  csr->indices = Buffer<std::uint32_t>(csr->starts.back());
+  csr->values = Buffer<Scalar>(csr->starts.back());
+  for_each_entry([&](std::size_t row, std::size_t column, Scalar value) {
+    const std::size_t position = csr->starts[row + 1]++;
+    csr->indices[position] = static_cast<std::uint32_t>(column);
+    csr->values[position] = value;
+  });
+  csr->starts.pop_back();
+  return csr;
+}
+
+template <class Scalar>
+std::shared_ptr<CsrStorage<Scalar>> to_csr(const MatrixView<Scalar>& matrix) {
+  return collect_csr<Scalar>(matrix.rows, [&](auto emit) { matrix.for_each_stored(emit); });
+}
+
+}  // namespace snapml::detail

@@ -1,0 +1,93 @@
+// Elementary functions without branches or library calls, so that loops over them vectorise.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "snapml/core/portability.hpp"
+
+namespace snapml::detail {
+
+template <class Real>
+using BitsOf = std::conditional_t<sizeof(Real) == 4, std::int32_t, std::int64_t>;
+
+template <class Real>
+inline constexpr BitsOf<Real> sign_bit = std::numeric_limits<BitsOf<Real>>::min();
+
+template <class Real>
+SNAPML_SHARED BitsOf<Real> bits_of(Real value) {
+  return __builtin_bit_cast(BitsOf<Real>, value);
+}
+
+template <class Real>
+SNAPML_SHARED Real from_bits(BitsOf<Real> bits) {
+  return __builtin_bit_cast(Real, bits);
+}
+
+/// The bits of |value|. They order as the magnitudes do, with NaN above infinity.
+template <class Real>
+SNAPML_SHARED BitsOf<Real> magnitude_bits(Real value) {
+  return bits_of(value) & ~sign_bit<Real>;
+}
+
+/// An unsigned number that orders as the value does.
+template <class Real>
+SNAPML_SHARED auto ordered_bits(Real value) {
+  const BitsOf<Real> flips = bits_of(value) >> (8 * sizeof(Real) - 1) | sign_bit<Real>;
+  return static_cast<std::make_unsigned_t<BitsOf<Real>>>(bits_of(value) ^ flips);
+}
+
+SNAPML_SHARED double from_ordered_bits(std::uint64_t ordered) {
+  constexpr std::uint64_t sign = std::uint64_t{1} << 63;
+  return __builtin_bit_cast(double, ordered >= sign ? ordered ^ sign : ~ordered);
+}
+
+template <class Real>
+SNAPML_SHARED Real choose(bool condition, Real if_true, Real if_false) {
+  const BitsOf<Real> mask = -static_cast<BitsOf<Real>>(condition);
+  return from_bits<Real>((bits_of(if_true) & mask) | (bits_of(if_false) & ~mask));
+}
+
+template <class Real>
+SNAPML_SHARED Real clamp_magnitude(Real value, Real limit) {
+  const auto magnitude = magnitude_bits(value);
+  const auto sign = bits_of(value) ^ magnitude;
+  return from_bits<Real>(sign | (magnitude < bits_of(limit) ? magnitude : bits_of(limit)));
+}
+
+/// Rounds halves away from zero. The result must fit.
+SNAPML_SHARED std::int32_t nearest_integer(float value) {
+  const std::int32_t sign = bits_of(value) ^ magnitude_bits(value);
+  return static_cast<std::int32_t>(value + from_bits<float>(sign | bits_of(0.5F)));
+}
+
+/// e^x to a few units in the last place. It saturates at |x| = 60 for float and 700 for double,
+/// short of overflow and of slow subnormal results.
+template <class Real>
+SNAPML_SHARED Real exponential(Real x) {
+  constexpr bool single = sizeof(Real) == 4;
+  constexpr int mantissa_bits = single ? 23 : 52;
+  constexpr int bias = single ? 127 : 1023;
+  constexpr int degree = single ? 7 : 13;
+  // Adding this leaves the nearest integer in the low bits.
+  constexpr auto shifter = static_cast<Real>(BitsOf<Real>{3} << (mantissa_bits - 1));
+  constexpr auto log2_e = static_cast<Real>(1.4426950408889634);
+  constexpr auto ln2_high = static_cast<Real>(0.693145751953125);
+  constexpr auto ln2_low = static_cast<Real>(1.4286068203094173e-6);
+
+  x = clamp_magnitude(x, static_cast<Real>(single ? 60 : 700));
+  const BitsOf<Real> power = bits_of(x * log2_e + shifter) - bits_of(shifter);
+  const auto whole = static_cast<Real>(static_cast<std::int32_t>(power));
+  const Real rest = x - whole * ln2_high - whole * ln2_low;
+  auto coefficient = static_cast<Real>(single ? 1 / 5040.0 : 1 / 6227020800.0);
+  Real series = coefficient;
+  SNAPML_UNROLL
+  for (int term = degree; term > 0; --term) {
+    coefficient = term > 2 ? coefficient * static_cast<Real>(term) : 1;
+    series = series * rest + coefficient;
+  }
+  return series * from_bits<Real>((power + bias) << mantissa_bits);
+}
+
+}  // namespace snapml::detail

@@ -1,0 +1,104 @@
+// Newton's criterion for splits, on fixed-point sums of gradients and hessians.
+#pragma once
+
+#include <cstdint>
+
+#include "snapml/core/portability.hpp"
+
+namespace snapml::detail {
+
+/// Sums of fixed-point derivatives. Integers add up to the same bits in any order.
+/// Every row has a hessian of at least 1, so only an empty set has none.
+struct GradientSum {
+  std::int64_t hessian;
+  std::int64_t gradient;
+
+  SNAPML_SHARED GradientSum& operator+=(GradientSum other) {
+    hessian += other.hessian;
+    gradient += other.gradient;
+    return *this;
+  }
+  SNAPML_SHARED GradientSum& operator-=(GradientSum other) {
+    hessian -= other.hessian;
+    gradient -= other.gradient;
+    return *this;
+  }
+  SNAPML_SHARED GradientSum operator-(GradientSum other) const {
+    return GradientSum(*this) -= other;
+  }
+};
+
+/// The same two sums in one word, so that one addition serves both. The scale is chosen so that
+/// the sums over all rows fit in 31 bits each.
+using PackedSum = std::uint64_t;
+
+SNAPML_SHARED PackedSum pack_sum(std::int32_t gradient, std::int32_t hessian) {
+  return PackedSum{static_cast<std::uint32_t>(gradient)} << 32 |
+         static_cast<std::uint32_t>(hessian);
+}
+
+SNAPML_SHARED GradientSum widen(PackedSum sum) {
+  return {static_cast<std::uint32_t>(sum), static_cast<std::int32_t>(sum >> 32)};
+}
+
+SNAPML_SHARED GradientSum widen(GradientSum sum) { return sum; }
+
+/// Orders the splits of one node as their gains do. A share is a side's regularised hessian over
+/// that of both sides. Unlike the textbook difference of three terms, this stays accurate in
+/// single precision when the node's own gradient is large.
+/// `Real` may be a vector, which is why nothing is passed by value.
+template <class Real>
+SNAPML_SHARED void split_score(const Real& left_gradient, const Real& left_share,
+                               const Real& right_gradient, const Real& right_share, Real& score) {
+  const Real contrast = left_gradient * right_share - right_gradient * left_share;
+  score = contrast * contrast / (left_share * right_share);
+}
+
+/// All amounts are in the fixed-point units of the tree being grown.
+struct NewtonCriterion {
+  using Sum = GradientSum;
+
+  double lambda = 0;
+  std::int64_t min_hessian = 1;
+  /// The variance that noise alone gives a sum of gradients, for each unit of hessian.
+  double category_noise = 0;
+
+  /// A regularised hessian is `hessian * slope + intercept` as a share of a split node's.
+  struct ShareLine {
+    double slope;
+    double intercept;
+  };
+
+  SNAPML_SHARED ShareLine share_line(Sum node) const {
+    const double slope = 1 / (static_cast<double>(node.hessian) + 2 * lambda);
+    return {slope, lambda * slope};
+  }
+
+  SNAPML_SHARED bool may_split(Sum node) const { return node.hessian / 2 >= min_hessian; }
+
+  SNAPML_SHARED double score(Sum node, double right_gradient, std::int64_t right_hessian) const {
+    const ShareLine line = share_line(node);
+    const auto left_hessian = static_cast<double>(node.hessian - right_hessian);
+    double result = 0;
+    split_score(static_cast<double>(node.gradient) - right_gradient,
+                left_hessian * line.slope + line.intercept, right_gradient,
+                static_cast<double>(right_hessian) * line.slope + line.intercept, result);
+    return result;
+  }
+
+  /// Twice the fall in the regularised loss, or 0 if there is none beyond rounding.
+  SNAPML_SHARED double gain(Sum node, Sum right) const {
+    const ShareLine line = share_line(node);
+    const double unsplit = -step(node) * static_cast<double>(node.gradient);
+    const double fall = score(node, static_cast<double>(right.gradient), right.hessian) * line.slope -
+                        unsplit * line.intercept;
+    return fall > 1e-14 * unsplit ? fall : 0;
+  }
+
+  SNAPML_SHARED double step(Sum leaf) const {
+    if (leaf.hessian == 0) return 0;
+    return -static_cast<double>(leaf.gradient) / (static_cast<double>(leaf.hessian) + lambda);
+  }
+};
+
+}  // namespace snapml::detail

@@ -1,0 +1,76 @@
+// Trained trees as flat arrays, and the plain walk that defines what they predict.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "snapml/core/portability.hpp"
+
+namespace snapml::detail {
+
+struct TreeNode {
+  static constexpr std::uint32_t missing_goes_right = 1U << 31;
+  static constexpr std::uint32_t categorical = 1U << 30;
+  static constexpr std::uint32_t column_mask = categorical - 1;
+
+  /// A leaf's value, or the largest value that goes left, or where a list of categories starts.
+  double value;
+  /// The left child's position in its tree, with the right child next to it. 0 marks a leaf.
+  std::uint32_t left;
+  std::uint32_t column_and_flags;
+
+  SNAPML_SHARED bool is_leaf() const { return left == 0; }
+  SNAPML_SHARED bool is_categorical() const { return (column_and_flags & categorical) != 0; }
+  SNAPML_SHARED bool sends_missing_right() const { return column_and_flags >= missing_goes_right; }
+  SNAPML_SHARED std::uint32_t column() const { return column_and_flags & column_mask; }
+};
+
+/// Borrowed trees. Tree t adds to output t % outputs.
+struct ForestView {
+  const TreeNode* nodes;
+  /// Where each tree starts, and where the last ends.
+  const std::uint64_t* tree_starts;
+  /// Lists, each a count and then the sorted categories that go the other way from a missing value.
+  const std::uint32_t* category_lists;
+  std::size_t trees;
+  std::size_t outputs;
+  /// Trained on floats, so values are rounded to float before they are compared.
+  bool single_precision;
+
+  SNAPML_SHARED const TreeNode* root(std::size_t tree) const { return nodes + tree_starts[tree]; }
+
+  template <class Scalar>
+  SNAPML_SHARED double as_trained(Scalar value) const {
+    return single_precision ? static_cast<float>(value) : value;
+  }
+
+  SNAPML_SHARED bool is_listed(const TreeNode& node, double value) const {
+    const std::uint32_t* list = category_lists + static_cast<std::size_t>(node.value);
+    std::uint32_t count = *list++;
+    while (count > 1) {
+      const std::uint32_t half = count / 2;
+      list += list[half] <= value ? half : 0;
+      count -= half;
+    }
+    return count == 1 && *list == value;
+  }
+
+  SNAPML_SHARED bool goes_right(const TreeNode& node, double value) const {
+    if (node.is_categorical()) return is_listed(node, value) != node.sends_missing_right();
+    return (static_cast<int>(value > node.value) |
+            (static_cast<int>(value != value) & static_cast<int>(node.sends_missing_right()))) != 0;
+  }
+
+  /// `row[column]` gives a cell.
+  template <class Row>
+  SNAPML_SHARED double leaf_value(std::size_t tree, const Row& row) const {
+    const TreeNode* first = root(tree);
+    const TreeNode* node = first;
+    while (!node->is_leaf()) {
+      node = first + node->left + (goes_right(*node, as_trained(row[node->column()])) ? 1 : 0);
+    }
+    return node->value;
+  }
+};
+
+}  // namespace snapml::detail

@@ -1,0 +1,121 @@
+// From a weighted sample of one feature to the edges of its bins.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include "snapml/backend/binning.hpp"
+#include "snapml/math/elementary.hpp"
+
+namespace snapml::detail {
+
+/// One thread's means of choosing edges.
+template <class Scalar>
+class EdgeChooser {
+ public:
+  /// `sample_mass` is that of all sampled rows; what the sample lacks of it is zeros. Every value
+  /// gets a bin if there are few enough, and otherwise bins hold about equal weight.
+  std::vector<double> choose(ColumnSample<Scalar>& sample, std::uint64_t sample_mass,
+                             const ColumnSummary& summary, bool has_zeros, std::size_t most_bins) {
+    for (const auto& sampled : sample) sample_mass -= sampled.mass;
+    std::erase_if(sample, [](auto sampled) { return std::isnan(sampled.value); });
+    // Values that the sample may have missed count as present, though without weight.
+    sample.push_back({static_cast<Scalar>(summary.lowest), 0});
+    sample.push_back({static_cast<Scalar>(summary.highest), 0});
+    if (has_zeros) sample.push_back({0, 0});
+    sort(sample);
+
+    distinct_.clear();
+    for (const auto& sampled : sample) {
+      if (distinct_.empty() || sampled.value != distinct_.back().value) {
+        distinct_.push_back({sampled.value, sampled.value == 0 ? static_cast<double>(sample_mass) : 0});
+      }
+      distinct_.back().mass += sampled.mass;
+    }
+    std::vector<double> edges;
+    if (distinct_.size() > most_bins) return share_weight(most_bins);
+    for (std::size_t i = 1; i < distinct_.size(); ++i) edges.push_back(edge_before(i));
+    return edges;
+  }
+
+ private:
+  struct Distinct {
+    Scalar value;
+    double mass;
+  };
+
+  /// Halfway between two neighbours if there is such a number, and otherwise the lower.
+  double edge_before(std::size_t i) const {
+    const Scalar low = distinct_[i - 1].value;
+    const Scalar high = distinct_[i].value;
+    const Scalar middle = low / 2 + high / 2;
+    return (middle >= low && middle < high ? middle : low) + 0.0;
+  }
+
+  /// The weight at which a value deserves a bin to itself.
+  double heavy_mass(std::size_t bins) const {
+    double heavy = std::numeric_limits<double>::infinity();
+    for (int pass = 0; pass < 8; ++pass) {
+      double light_mass = 0;
+      std::size_t light_bins = bins;
+      for (const Distinct& distinct : distinct_) {
+        light_mass += distinct.mass < heavy ? distinct.mass : 0;
+        light_bins -= distinct.mass < heavy || light_bins == 1 ? 0 : 1;
+      }
+      const double next = light_mass / static_cast<double>(light_bins);
+      if (next >= heavy || next == 0) break;
+      heavy = next;
+    }
+    return heavy;
+  }
+
+  std::vector<double> share_weight(std::size_t bins) {
+    const double heavy = heavy_mass(bins);
+    double remaining = 0;
+    for (Distinct& distinct : distinct_) remaining += distinct.mass = std::min(distinct.mass, heavy);
+    std::vector<double> edges;
+    double in_bin = 0;
+    for (std::size_t i = 1; i < distinct_.size() && edges.size() + 1 < bins; ++i) {
+      in_bin += distinct_[i - 1].mass;
+      const auto bins_left = static_cast<double>(bins - edges.size());
+      const bool is_full = (2 * in_bin + distinct_[i].mass) * bins_left >= 2 * remaining;
+      if (!is_full && distinct_[i - 1].mass < heavy && distinct_[i].mass < heavy) continue;
+      edges.push_back(edge_before(i));
+      remaining -= in_bin;
+      in_bin = 0;
+    }
+    return edges;
+  }
+
+  /// A radix sort that skips the bytes on which all values agree, as whole numbers mostly do.
+  void sort(ColumnSample<Scalar>& sample) {
+    if (sample.size() < 64) {
+      for (std::size_t i = 1; i < sample.size(); ++i) {
+        for (std::size_t j = i; j > 0 && sample[j].value < sample[j - 1].value; --j) {
+          std::swap(sample[j], sample[j - 1]);
+        }
+      }
+      return;
+    }
+    decltype(ordered_bits(Scalar{})) differing = 0;
+    for (const auto& sampled : sample) differing |= ordered_bits(sampled.value) ^ ordered_bits(sample[0].value);
+    spare_.resize(sample.size());
+    for (unsigned shift = 0; shift < 8 * sizeof(Scalar); shift += 8) {
+      if ((differing >> shift & 0xFF) == 0) continue;
+      const auto digit = [shift](auto sampled) { return ordered_bits(sampled.value) >> shift & 0xFF; };
+      std::array<std::uint32_t, 256> places{};
+      for (const auto& sampled : sample) ++places[digit(sampled)];
+      std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);
+      for (const auto& sampled : sample) spare_[places[digit(sampled)]++] = sampled;
+      sample.swap(spare_);
+    }
+  }
+
+  ColumnSample<Scalar> spare_;
+  std::vector<Distinct> distinct_;
+};
+
+}  // namespace snapml::detail

@@ -1,0 +1,157 @@
+// Chooses every feature's bins. They depend neither on how rows are shared among ranks nor on
+// whether the matrix is dense or sparse.
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "snapml/backend/row_weights.hpp"
+#include "snapml/comm/collectives.hpp"
+#include "snapml/core/matrix_view.hpp"
+#include "snapml/core/random.hpp"
+#include "snapml/core/schema.hpp"
+#include "snapml/core/threads.hpp"
+#include "snapml/tree/bin_edges.hpp"
+
+namespace snapml::detail {
+
+struct BinningRequest {
+  const Schema& schema;
+  /// For each column, whether it is categorical.
+  std::span<const std::uint8_t> categorical;
+  const RowWeights& weights;
+  /// The rows of all ranks that have weight.
+  std::uint64_t total_rows;
+  /// A missing value takes one of them.
+  std::size_t most_bins;
+  RandomKey key;
+};
+
+/// Leaves out the columns that do not vary. Numeric features get their bins later.
+inline Binning list_features(const std::vector<ColumnSummary>& summaries,
+                             const BinningRequest& request) {
+  Binning binning;
+  binning.feature_of_column.assign(summaries.size(), Binning::unused);
+  for (std::uint32_t column = 0; column < summaries.size(); ++column) {
+    const ColumnSummary& summary = summaries[column];
+    const bool has_values = summary.missing < request.total_rows;
+    if (!has_values || (summary.lowest == summary.highest && summary.missing == 0)) continue;
+    binning.feature_of_column[column] = static_cast<std::uint32_t>(binning.features.size());
+    FeatureBins& feature = binning.features.emplace_back();
+    feature.column = column;
+    feature.categorical = request.categorical[column] != 0;
+    feature.has_missing = summary.missing > 0 || feature.categorical;
+    feature.density = static_cast<float>(static_cast<double>(summary.not_zero) /
+                                         static_cast<double>(request.total_rows));
+    if (!feature.categorical) continue;
+    if (summary.highest >= limits::categories) {
+      fail<DataError>("column ", request.schema.column_label(column), " has category number ",
+                      summary.highest, "; the limit is ", limits::categories, " categories");
+    }
+    feature.bins = static_cast<std::uint32_t>(std::max(0.0, summary.highest)) + 1;
+  }
+  return binning;
+}
+
+/// One row at random from each run of the ranks' rows, so that sorted data is sampled evenly.
+inline std::vector<std::uint32_t> sample_rows(Communicator& ranks, std::size_t rows,
+                                              const Binning& binning,
+                                              const BinningRequest& request) {
+  double values_per_row = 1;
+  for (const FeatureBins& feature : binning.features) values_per_row += feature.density;
+  const auto wanted = static_cast<std::size_t>(std::clamp(2e6 / values_per_row, 20'000.0, 200'000.0));
+  const auto run = static_cast<std::uint32_t>(divide_up(request.total_rows, wanted));
+
+  std::uint64_t own_rows = 0;
+  for (std::size_t row = 0; row < rows; ++row) own_rows += request.weights.has_weight(row) ? 1U : 0U;
+  std::uint64_t place = sum_before(ranks, own_rows);
+  std::uint64_t current_run = place / run;
+  const auto pick_in = [&](std::uint64_t index) { return index * run + request.key.below(index, run); };
+  if (pick_in(current_run) < place) ++current_run;
+  std::uint64_t pick = pick_in(current_run);
+
+  std::vector<std::uint32_t> sampled;
+  for (std::size_t row = 0; row < rows; ++row) {
+    if (!request.weights.has_weight(row) || place++ != pick) continue;
+    sampled.push_back(static_cast<std::uint32_t>(row));
+    pick = pick_in(++current_run);
+  }
+  return sampled;
+}
+
+/// The next features whose samples are small enough to hold at once.
+inline Interval next_feature_batch(const Binning& binning, std::size_t first, double sampled_rows) {
+  Interval batch{first, first};
+  for (double values = 0; batch.end < binning.features.size() && values < 2.5e6; ++batch.end) {
+    values += sampled_rows * binning.features[batch.end].density;
+  }
+  return batch;
+}
+
+template <class Scalar>
+void join_samples(Communicator& ranks, std::vector<ColumnSample<Scalar>>& samples) {
+  auto parts = gather_values(ranks, std::move(samples));
+  samples = std::move(parts[0]);
+  for (std::size_t rank = 1; rank < parts.size(); ++rank) {
+    for (std::size_t i = 0; i < samples.size(); ++i) {
+      samples[i].insert(samples[i].end(), parts[rank][i].begin(), parts[rank][i].end());
+    }
+  }
+}
+
+template <class Backend, class Scalar>
+std::vector<ColumnSummary> summarize_all_ranks(const Backend& backend, Communicator& ranks,
+                                               const MatrixView<Scalar>& matrix,
+                                               const BinningRequest& request) {
+  auto parts = gather_values(
+      ranks, backend.summarize_columns(matrix, request.weights, request.schema.columns));
+  std::vector<ColumnSummary> summaries = std::move(parts[0]);
+  for (std::size_t column = 0; column < summaries.size(); ++column) {
+    ColumnSummary& summary = summaries[column];
+    for (std::size_t rank = 1; rank < parts.size(); ++rank) summary.merge(parts[rank][column]);
+    if (summary.not_zero < request.total_rows) summary.merge({0, 0, 0, 0});
+  }
+  return summaries;
+}
+
+template <class Backend, class Scalar>
+Binning choose_bins(const Backend& backend, Communicator& ranks, const MatrixView<Scalar>& matrix,
+                    const BinningRequest& request) {
+  const std::vector<ColumnSummary> summaries = summarize_all_ranks(backend, ranks, matrix, request);
+  Binning binning = list_features(summaries, request);
+  const std::vector<std::uint32_t> rows = sample_rows(ranks, matrix.rows, binning, request);
+  std::uint64_t sample_mass = 0;
+  for (const std::uint32_t row : rows) sample_mass += request.weights.mass(row);
+  sample_mass = sum_count(ranks, sample_mass);
+  const auto sampled_rows = static_cast<double>(sum_count(ranks, rows.size()));
+
+  const ThreadTeam team = backend.host_team();
+  std::vector<EdgeChooser<Scalar>> choosers(team.size());
+  for (Interval batch; batch.end < binning.features.size();) {
+    batch = next_feature_batch(binning, batch.end, sampled_rows);
+    auto samples = backend.sample_features(matrix, request.weights, rows, binning, batch);
+    join_samples(ranks, samples);
+    std::vector<std::vector<double>> edges(batch.size());
+    team.run_blocks(batch.size(), divide_up(batch.size(), 256), [&](Interval some, std::size_t thread) {
+      for (std::size_t i = some.begin; i < some.end; ++i) {
+        const FeatureBins& feature = binning.features[batch.begin + i];
+        if (feature.categorical) continue;
+        const ColumnSummary& summary = summaries[feature.column];
+        edges[i] = choosers[thread].choose(samples[i], sample_mass, summary,
+                                           summary.not_zero < request.total_rows,
+                                           request.most_bins - feature.first_bin_code());
+      }
+    });
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      FeatureBins& feature = binning.features[batch.begin + i];
+      if (feature.categorical) continue;
+      feature.bins = static_cast<std::uint32_t>(edges[i].size() + 1);
+      feature.first_edge = binning.all_edges.size();
+      binning.all_edges.insert(binning.all_edges.end(), edges[i].begin(), edges[i].end());
+    }
+  }
+  return binning;
+}
+
+}  // namespace snapml::detail

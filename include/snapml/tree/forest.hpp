@@ -1,0 +1,73 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+#include "snapml/math/tree_walk.hpp"
+
+namespace snapml::detail {
+
+/// Trained trees. `ForestView` says what the arrays mean.
+struct Forest {
+  std::vector<TreeNode> nodes;
+  /// For each node, what its split gained.
+  std::vector<double> gains;
+  std::vector<std::uint64_t> tree_starts{0};
+  std::vector<std::uint32_t> category_lists;
+  std::uint32_t outputs = 1;
+  std::uint32_t single_precision = 0;
+
+  std::size_t trees() const { return tree_starts.size() - 1; }
+
+  /// The trees from `first` on, which must start at output 0.
+  ForestView view(std::size_t first = 0) const {
+    return {nodes.data(), &tree_starts[first],  category_lists.data(),
+            trees() - first, outputs, single_precision != 0};
+  }
+
+  void keep_first(std::size_t count) {
+    const auto dropped = nodes.begin() + static_cast<std::ptrdiff_t>(tree_starts[count]);
+    const auto first_list = std::find_if(dropped, nodes.end(), [](auto node) { return node.is_categorical(); });
+    if (first_list != nodes.end()) category_lists.resize(static_cast<std::size_t>(first_list->value));
+    nodes.resize(tree_starts[count]);
+    gains.resize(nodes.size());
+    tree_starts.resize(count + 1);
+  }
+
+  /// Whether a forest read from a file is safe to walk: every walk ends, within the arrays.
+  [[gnu::cold]] bool is_sound(std::size_t columns) const {
+    if (tree_starts.empty() || tree_starts[0] != 0 || tree_starts.back() != nodes.size() ||
+        gains.size() != nodes.size() || outputs == 0 || trees() % outputs != 0) {
+      return false;
+    }
+    for (std::size_t tree = 0; tree < trees(); ++tree) {
+      if (tree_starts[tree] >= tree_starts[tree + 1] || tree_starts[tree + 1] > nodes.size()) return false;
+      const std::size_t size = tree_starts[tree + 1] - tree_starts[tree];
+      for (std::size_t i = 0; i < size; ++i) {
+        if (!is_sound(nodes[tree_starts[tree] + i], i, size, columns)) return false;
+      }
+    }
+    return true;
+  }
+
+  template <class Archive, class Self>
+  static void transfer(Archive& archive, Self& self) {
+    archive(self.outputs, self.single_precision, self.tree_starts, self.nodes, self.gains,
+            self.category_lists);
+  }
+
+ private:
+  bool is_sound(const TreeNode& node, std::size_t position, std::size_t tree_size,
+                std::size_t columns) const {
+    if (node.is_leaf()) return node.column_and_flags == 0 && std::isfinite(node.value);
+    if (node.left <= position || node.left >= tree_size - 1 || node.column() >= columns) return false;
+    if (!node.is_categorical()) return !std::isnan(node.value);
+    if (!(node.value >= 0 && node.value < static_cast<double>(category_lists.size()))) return false;
+    const auto start = static_cast<std::size_t>(node.value);
+    return category_lists[start] < category_lists.size() - start;
+  }
+};
+
+}  // namespace snapml::detail
