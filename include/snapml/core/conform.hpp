@@ -73,13 +73,12 @@ class ColumnMap {
 
   // A table without names may still hold the columns that training left out, where they stood.
   void match_file_positions(const Schema& data, std::size_t columns, const Schema& model) {
-    const bool has_target =
-        data.target_position == Schema::none && std::cmp_equal(columns, model.file_columns);
+    const bool has_target = !data.target.exists() && std::cmp_equal(columns, model.file_columns);
     if (has_target || columns == model.columns + model.dropped_positions.size()) {
       std::size_t next = 0;
       const auto& dropped = model.dropped_positions;
       for (std::int64_t position = 0; destinations_.size() < columns; ++position) {
-        if (position == model.target_position) {
+        if (position == model.target.position) {
           if (has_target) destinations_.push_back(unused);
         } else {
           const bool is_dropped = std::count(dropped.begin(), dropped.end(), position) > 0;

@@ -25,6 +25,12 @@ class DataError : public Error {
   using Error::Error;
 };
 
+/// A file has more digits than a float keeps, and the reader was told not to round.
+class PrecisionError : public DataError {
+ public:
+  using DataError::DataError;
+};
+
 /// A file cannot be opened or written, or is damaged.
 class FileError : public Error {
  public:

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "snapml/core/portability.hpp"
+
 namespace snapml::detail {
 
 /// The indices from `begin` up to, but not including, `end`.
@@ -31,6 +33,18 @@ inline Interval even_part(std::size_t count, std::size_t parts, std::size_t inde
 /// Block `index` of `count` items cut into runs of `length`.
 inline Interval block_at(std::size_t count, std::size_t length, std::size_t index) {
   return {index * length, std::min(count, (index + 1) * length)};
+}
+
+/// A loop that -O2 vectorises, because its main part has a fixed length.
+template <class Body>
+[[gnu::always_inline]] inline void for_each_index(std::size_t count, const Body& body) {
+  constexpr std::size_t batch = 16;
+  std::size_t i = 0;
+  for (; i + batch <= count; i += batch) {
+    SNAPML_UNROLL
+    for (std::size_t j = 0; j < batch; ++j) body(i + j);
+  }
+  for (; i < count; ++i) body(i);
 }
 
 }  // namespace snapml::detail

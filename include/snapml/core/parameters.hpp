@@ -15,11 +15,10 @@
 #define SNAPML_PARAMETER_VISIT(type, name, initial, range, help) \
   visitor(#name, self.name, ::snapml::detail::Range::range, help);
 
-#define SNAPML_DECLARE_PARAMETERS(list)                     \
-  list(SNAPML_PARAMETER_FIELD)                              \
-  template <class Self, class Visitor>                      \
-  static void visit(Self& self, const Visitor& visitor) {   \
-    list(SNAPML_PARAMETER_VISIT)                            \
+#define SNAPML_DECLARE_PARAMETERS(list)                             \
+  list(SNAPML_PARAMETER_FIELD) template <class Self, class Visitor> \
+  static void visit(Self& self, const Visitor& visitor) {           \
+    list(SNAPML_PARAMETER_VISIT)                                    \
   }
 
 namespace snapml {
@@ -174,7 +173,8 @@ template <class T>
 [[gnu::cold, gnu::noinline]] void read_parameter(const char* name, T& value, Range range,
                                                  std::string_view text) {
   auto read = Codec<T>::read(text);
-  if (!read) fail<ParameterError>(name, " is ", quote(text), "; it must be ", Codec<T>::allowed(range));
+  if (!read)
+    fail<ParameterError>(name, " is ", quote(text), "; it must be ", Codec<T>::allowed(range));
   check_parameter(name, *read, range);
   value = std::move(*read);
 }
@@ -199,10 +199,10 @@ void validate_parameters(const Parameters& parameters) {
 template <class Parameters>
 std::vector<ParameterDescription> describe_parameters(const Parameters& parameters) {
   std::vector<ParameterDescription> list;
-  Parameters::visit(parameters,
-                    [&](const char* name, const auto& value, detail::Range range, const char* help) {
-                      detail::describe_parameter(list, name, value, range, help);
-                    });
+  Parameters::visit(
+      parameters, [&](const char* name, const auto& value, detail::Range range, const char* help) {
+        detail::describe_parameter(list, name, value, range, help);
+      });
   return list;
 }
 

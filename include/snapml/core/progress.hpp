@@ -20,7 +20,8 @@ struct Progress {
   std::optional<double> validation;
 };
 
-/// Called on the thread that called `fit`. Returning false ends the fit and keeps what it has learnt.
+/// Called on the thread that called `fit`. Returning false ends the fit and keeps what it has
+/// learnt.
 using Callback = std::function<bool(const Progress&)>;
 
 enum class StopReason { last_round, early_stopping, cancelled };

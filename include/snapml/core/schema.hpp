@@ -15,6 +15,22 @@ namespace snapml {
 /// Sorted, distinct names. A cell or label holds a position among them.
 using Names = std::vector<std::string>;
 
+/// A column of a table that is not a feature.
+struct SpecialColumn {
+  std::string name;
+  /// Among the file's columns, or -1 if there is no such column.
+  std::int64_t position = -1;
+
+  bool exists() const { return position >= 0; }
+
+  template <class Archive, class Self>
+  static void transfer(Archive& archive, Self& self) {
+    archive(self.name, self.position);
+  }
+
+  bool operator==(const SpecialColumn&) const = default;
+};
+
 /// What the columns and labels of a dataset mean. A model keeps the schema it was trained on.
 struct Schema {
   static constexpr std::int64_t none = -1;
@@ -26,12 +42,14 @@ struct Schema {
   std::vector<Names> categories;
   /// Empty unless the labels are text.
   Names class_names;
-  std::string target_name;
   /// The index that an svmlight file gave to column 0.
   std::int64_t index_base = none;
-  /// For a table: its width in the file, and where the target and the dropped columns stood.
+  /// The rest is for tables: the file's width, and its columns that are not features.
   std::int64_t file_columns = none;
-  std::int64_t target_position = none;
+  SpecialColumn target;
+  SpecialColumn weight;
+  SpecialColumn offset;
+  /// All of those but the target.
   std::vector<std::int64_t> dropped_positions;
 
   bool is_categorical(std::size_t column) const {
@@ -56,14 +74,14 @@ struct Schema {
            (categories.empty() || categories.size() == columns) &&
            std::all_of(categories.begin(), categories.end(), is_increasing) &&
            is_increasing(class_names) && index_base >= none && index_base <= 1 &&
-           (target_position == none || in_file(target_position)) &&
+           (!target.exists() || in_file(target.position)) &&
            std::all_of(dropped_positions.begin(), dropped_positions.end(), in_file);
   }
 
   template <class Archive, class Self>
   static void transfer(Archive& archive, Self& self) {
-    archive(self.columns, self.column_names, self.categories, self.class_names, self.target_name,
-            self.index_base, self.file_columns, self.target_position, self.dropped_positions);
+    archive(self.columns, self.column_names, self.categories, self.class_names, self.index_base,
+            self.file_columns, self.target, self.weight, self.offset, self.dropped_positions);
   }
 
   bool operator==(const Schema&) const = default;

@@ -63,7 +63,8 @@ void for_each_piece(std::string_view text, char separator, Visitor&& visit) {
 inline std::string quote(std::string_view text) {
   constexpr std::size_t longest = 80;
   std::string shown = "'";
-  for (const char c : text.substr(0, longest)) shown += static_cast<unsigned char>(c) < ' ' ? '?' : c;
+  for (const char c : text.substr(0, longest))
+    shown += static_cast<unsigned char>(c) < ' ' ? '?' : c;
   return shown.append(text.size() > longest ? "...'" : "'");
 }
 

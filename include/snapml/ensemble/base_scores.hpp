@@ -37,7 +37,8 @@ inline double logit(double probability) {
     fail<ParameterError>("base_score is set, but has no meaning for more than two classes");
   }
   const bool is_probability = loss.link() == Link::logit;
-  check_parameter("base_score", base_score, is_probability ? Range::between(0, 1) : Range::above(0));
+  check_parameter("base_score", base_score,
+                  is_probability ? Range::between(0, 1) : Range::above(0));
   return is_probability ? logit(base_score) : std::log(base_score);
 }
 
@@ -50,15 +51,18 @@ inline std::vector<double> best_constant(const ThreadTeam& team, Communicator& r
   const bool has_offsets = sum_count(ranks, training.offsets.size()) > 0;
   const auto offset = [&](std::size_t i) { return training.offsets.at_or(i, 0); };
   const auto mean_offset = [&](std::size_t output) {
-    return has_offsets ? rows.mean([&](std::size_t row) { return offset(row * loss.outputs + output); }) : 0;
+    return has_offsets
+               ? rows.mean([&](std::size_t row) { return offset(row * loss.outputs + output); })
+               : 0;
   };
 
   if (loss.link() == Link::softmax) {
-    std::vector<double> scores = class_totals(ranks, targets.classes, loss.outputs, [&](std::size_t row) {
-      return training.given_weights.at_or(row, 1);
-    });
+    std::vector<double> scores =
+        class_totals(ranks, targets.classes, loss.outputs,
+                     [&](std::size_t row) { return training.given_weights.at_or(row, 1); });
     for (std::size_t k = 0; k < scores.size(); ++k) {
-      scores[k] = std::log(std::max(scores[k] / rows.total_weight(), least_probability)) - mean_offset(k);
+      scores[k] =
+          std::log(std::max(scores[k] / rows.total_weight(), least_probability)) - mean_offset(k);
     }
     return scores;
   }
@@ -66,7 +70,8 @@ inline std::vector<double> best_constant(const ThreadTeam& team, Communicator& r
     const auto exposure = [&](std::size_t row, double power) {
       return has_offsets ? std::exp((power - loss.constant) * offset(row)) : 1;
     };
-    const double observed = rows.mean([&](std::size_t row) { return targets[row] * exposure(row, 1); });
+    const double observed =
+        rows.mean([&](std::size_t row) { return targets[row] * exposure(row, 1); });
     const double expected = rows.mean([&](std::size_t row) { return exposure(row, 2); });
     return {std::log(observed > 0 ? observed / expected : least_probability)};
   }

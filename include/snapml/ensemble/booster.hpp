@@ -53,7 +53,7 @@ class CustomDerivatives {
 
   /// Fills the derivatives from the scores, and returns what brings them into a float's range.
   DerivativePair compute(Communicator& ranks) {
-    DerivativePair peak;
+    DerivativePair peak{0, 0};
     fail_together(ranks, [&] {
       task_.custom_loss.derivatives(targets_, scores, gradients, hessians);
       for (std::size_t i = 0; i < scores.size(); ++i) {
@@ -65,7 +65,8 @@ class CustomDerivatives {
                           "; both must be finite, and the hessian not negative");
         }
         hessians[i] = std::abs(hessians[i]);
-        peak = {std::max(peak.gradient, std::abs(gradients[i])), std::max(peak.hessian, hessians[i])};
+        peak = {std::max(peak.gradient, std::abs(gradients[i])),
+                std::max(peak.hessian, hessians[i])};
       }
     });
     return {normalizer(max_over(ranks, peak.gradient)), normalizer(max_over(ranks, peak.hessian))};
@@ -83,7 +84,9 @@ class Booster {
   struct Member {
     typename Backend::Scores scores;
     /// Empty, or 1 for each row that it does not learn from.
-    std::vector<std::uint8_t> excluded;
+    std::vector<std::uint8_t> excluded{};
+    /// For each output, that of the last round.
+    std::vector<Rounding> roundings{};
   };
 
   Booster(const Backend& backend, Communicator& ranks, const BoostingTask& task,
@@ -91,7 +94,8 @@ class Booster {
       : ranks_(ranks),
         task_(task),
         team_(backend.host_team()),
-        gradients_(backend.make_gradients(task.training.rows, task.training.targets, task.training.weights)),
+        gradients_(backend.make_gradients(task.training.rows, task.training.targets,
+                                          task.training.weights)),
         builder_(backend.make_tree_builder(binned, task.training.weights)),
         custom_(task),
         first_row_(sum_before(ranks, task.training.rows)),
@@ -116,12 +120,13 @@ class Booster {
         gradients_.begin_round(task_.loss, member.scores);
       }
       const SnapBoostSettings& settings = task_.settings;
-      const auto depths = static_cast<std::uint32_t>(settings.greatest_depth - settings.least_depth + 1);
+      const auto depths =
+          static_cast<std::uint32_t>(settings.greatest_depth - settings.least_depth + 1);
       const int depth = settings.least_depth + static_cast<int>(key(Draw::depth).below(0, depths));
       for (std::size_t output = 0; output < task_.loss.outputs; ++output) {
         const FeatureSampler features = feature_sampler(key(Draw::tree_columns).child(output),
                                                         key(Draw::node_columns).child(output));
-        add_tree(member.scores, output, depth, features, static_cast<double>(members.size()), forest);
+        add_tree(member, output, depth, features, static_cast<double>(members.size()), forest);
       }
     }
   }
@@ -152,20 +157,25 @@ class Booster {
     };
     const auto features = static_cast<std::uint32_t>(task_.binning.features.size());
     const std::uint32_t per_tree = share(task_.parameters.colsample_bytree, features);
-    return {tree_key, node_key, features, per_tree, share(task_.parameters.colsample_bynode, per_tree)};
+    return {tree_key, node_key, features, per_tree,
+            share(task_.parameters.colsample_bynode, per_tree)};
   }
 
-  void add_tree(typename Backend::Scores& scores, std::size_t output, int depth,
-                const FeatureSampler& features, double members, Forest& forest) {
-    const auto compute = [&] {
-      if (!task_.custom_loss) return gradients_.compute(task_.loss, scores, output, prescale_);
-      return gradients_.assign(custom_.gradients, custom_.hessians, output, task_.loss.outputs, prescale_);
-    };
+  void add_tree(Member& member, std::size_t output, int depth, const FeatureSampler& features,
+                double members, Forest& forest) {
     const double unit = task_.training.weights.unit;
     const double lambda = task_.settings.lambda;
     const double min_weight = task_.parameters.min_child_weight;
-    const FixedPoint fixed = round_gradients(gradients_, ranks_, compute, task_.totals.repeats,
-                                             (lambda + min_weight) * prescale_.hessian / unit);
+    const double damping = (lambda + min_weight) * prescale_.hessian / unit;
+    typename Backend::Scores& scores = member.scores;
+    member.roundings.resize(task_.loss.outputs);
+    const FixedPoint fixed = round_gradients(
+        ranks_, task_.totals.repeats, member.roundings[output], [&](const Rounding& rounding) {
+          return task_.custom_loss
+                     ? gradients_.assign(custom_.gradients, custom_.hessians, output, prescale_,
+                                         rounding, damping)
+                     : gradients_.compute(task_.loss, scores, output, prescale_, rounding, damping);
+        });
     const DerivativePair steps{fixed.scale.gradient * prescale_.gradient / unit,
                                fixed.scale.hessian * prescale_.hessian / unit};
     const NewtonCriterion criterion{
@@ -173,7 +183,8 @@ class Booster {
         static_cast<std::int64_t>(std::clamp(std::ceil(min_weight * steps.hessian), 1.0, 0x1p62)),
         fixed.dispersion * task_.parameters.category_smoothing};
 
-    const Tree tree = grow_tree(builder_, ranks_, builder_.begin_tree(gradients_), criterion, features, depth);
+    const Tree tree =
+        grow_tree(builder_, ranks_, builder_.begin_tree(gradients_), criterion, features, depth);
 
     const double step_unit = steps.hessian / steps.gradient;
     std::vector<double> values = leaf_values(tree, criterion, step_unit, scores);
@@ -188,7 +199,8 @@ class Booster {
     if (task_.loss.objective == Objective::quantile && !task_.custom_loss) {
       values = residual_quantiles(tree, scores);
     } else {
-      for (std::size_t i = 0; i < tree.size(); ++i) values[i] = criterion.step(tree[i].sum) * step_unit;
+      for (std::size_t i = 0; i < tree.size(); ++i)
+        values[i] = criterion.step(tree[i].sum) * step_unit;
     }
     const double cap = task_.settings.max_step;
     for (double& value : values) {
@@ -208,7 +220,8 @@ class Booster {
       if (tree[node].left != 0) return;
       std::vector<QuantileItem> items;
       builder_.for_each_row(node, [&](std::size_t row) {
-        items.push_back({ordered_bits(training.targets[row] - host_scores_[row]), training.weights.mass(row)});
+        items.push_back(
+            {ordered_bits(training.targets[row] - host_scores_[row]), training.weights.mass(row)});
       });
       residuals[node] = std::move(items);
     });

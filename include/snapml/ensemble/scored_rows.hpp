@@ -33,17 +33,22 @@ class ScoredRows {
     }
     if (metric == EvalMetric::error) {
       return rows_.mean([&](std::size_t row) {
-        return loss_.likeliest_class(scores.row(row).data()) == static_cast<std::size_t>(targets_[row]) ? 0.0 : 1.0;
+        return loss_.likeliest_class(scores.row(row).data()) ==
+                       static_cast<std::size_t>(targets_[row])
+                   ? 0.0
+                   : 1.0;
       });
     }
     if (!custom) {
-      return rows_.mean([&](std::size_t row) { return loss_.value(targets_[row], scores.row(row).data()); });
+      return rows_.mean(
+          [&](std::size_t row) { return loss_.value(targets_[row], scores.row(row).data()); });
     }
     std::vector<double> losses(targets_.size());
     fail_together(*ranks_, [&] {
       if (!custom.value) {
-        fail<ParameterError>("the custom loss has no value function to measure with; give it one, "
-                             "or set num_round and pass no validation data");
+        fail<ParameterError>(
+            "the custom loss has no value function to measure with; give it one, "
+            "or set num_round and pass no validation data");
       }
       custom.value(targets_, scores.values, losses);
     });
@@ -54,7 +59,8 @@ class ScoredRows {
   [[gnu::cold]] std::vector<Metric> summary() const {
     const double own_loss = measure(EvalMetric::loss);
     if (loss_.objective == Objective::logloss) {
-      std::vector<Metric> metrics{{"accuracy", 1 - measure(EvalMetric::error)}, {"log_loss", own_loss}};
+      std::vector<Metric> metrics{{"accuracy", 1 - measure(EvalMetric::error)},
+                                  {"log_loss", own_loss}};
       if (loss_.outputs == 1) metrics.push_back({"roc_auc", measure(EvalMetric::auc)});
       return metrics;
     }
@@ -64,7 +70,8 @@ class ScoredRows {
       return prediction - targets_[row];
     };
     const double mean = rows_.mean([&](std::size_t row) { return targets_[row]; });
-    const double variance = rows_.mean([&](std::size_t row) { return std::pow(targets_[row] - mean, 2); });
+    const double variance =
+        rows_.mean([&](std::size_t row) { return std::pow(targets_[row] - mean, 2); });
     const double squared = rows_.mean([&](std::size_t row) { return std::pow(error(row), 2); });
     std::vector<Metric> metrics{
         {"mean_squared_error", squared},

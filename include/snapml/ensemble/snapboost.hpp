@@ -42,12 +42,17 @@ class SnapBoostEstimator {
   explicit SnapBoostEstimator(Parameters parameters = {}, Backend backend = {})
       : parameters_(std::move(parameters)), backend_(std::move(backend)) {}
 
+  /// Throws the ParameterError that `fit` would, as far as that can be told without data.
+  static void check_parameters(const Parameters& parameters) {
+    check_snapboost_parameters(parameters, Derived::is_classifier);
+  }
+
   /// If it throws, the estimator keeps the model that it had.
   Derived& fit(const Dataset<Scalar>& data, const Options& options = {}) {
     FitReport report;
     model_ = std::make_shared<const SnapBoostModel>(
         train_snapboost(backend_, data, parameters_, options, Derived::is_classifier, report));
-    report_ = std::move(report);
+    report_ = std::make_shared<FitReport>(std::move(report));
     return static_cast<Derived&>(*this);
   }
 
@@ -64,15 +69,16 @@ class SnapBoostEstimator {
   }
 
   /// The usual metrics for the kind of model, over the rows of all ranks.
-  std::vector<Metric> evaluate(const Dataset<Scalar>& data, Communicator* communicator = nullptr) const {
+  std::vector<Metric> evaluate(const Dataset<Scalar>& data,
+                               Communicator* communicator = nullptr) const {
     Communicator& ranks = or_self(communicator);
     LabelledRows<Scalar> rows;
     fail_together(ranks, [&] {
       check_targets(data);
       rows = {data, model()};
     });
-    return ScoredRows(backend_.host_team(), ranks, model().loss, as_numbers(rows.targets(), data.rows()),
-                      data.weights, raw_scores(rows.data))
+    return ScoredRows(backend_.host_team(), ranks, model().loss,
+                      as_numbers(rows.targets(), data.rows()), data.weights, raw_scores(rows.data))
         .summary();
   }
 
@@ -89,8 +95,8 @@ class SnapBoostEstimator {
   std::vector<double> feature_importances() const { return model().feature_importances(); }
 
   /// How the last fit went. A loaded model has an empty report.
-  const FitReport& report() const { return report_; }
-  const std::vector<Progress>& history() const { return report_.history; }
+  const FitReport& report() const { return *report_; }
+  const std::vector<Progress>& history() const { return report_->history; }
 
   /// Replaces the file in one step, or throws and leaves it as it was.
   void save(const std::string& path) const {
@@ -112,24 +118,39 @@ class SnapBoostEstimator {
     return estimator;
   }
 
+  /// An estimator with another's model, which is not copied. Its scalar and backend may differ.
+  template <class Other>
+  static Derived sharing(const Other& other, Backend backend = {}) {
+    static_assert(Other::is_classifier == Derived::is_classifier);
+    Derived estimator(other.parameters_, std::move(backend));
+    estimator.model_ = other.model_;
+    estimator.report_ = other.report_;
+    return estimator;
+  }
+
  protected:
   /// Raw scores after the link.
   Table predict_linked(const Rows<Scalar>& rows) const {
     Table scores = predict_raw(rows);
     backend_.host_team().run_blocks(scores.rows, 4096, [&](Interval some, std::size_t) {
-      for (std::size_t row = some.begin; row < some.end; ++row) model_->loss.apply_link(scores.row(row).data());
+      for (std::size_t row = some.begin; row < some.end; ++row)
+        model_->loss.apply_link(scores.row(row).data());
     });
     return scores;
   }
 
   const SnapBoostModel& model_for(const RowView<Scalar>& row) const {
     if (row.size != row.unknown_size && row.size != model().schema.columns) {
-      fail<DataError>("the row has ", row.size, " values; the model was trained on ", model_->schema.columns);
+      fail<DataError>("the row has ", row.size, " values; the model was trained on ",
+                      model_->schema.columns);
     }
     return model();
   }
 
  private:
+  template <class, class, class>
+  friend class SnapBoostEstimator;
+
   Table raw_scores(const Dataset<Scalar>& conformed) const {
     check_offsets(conformed.rows(), model_->loss.outputs, conformed.offsets);
     Table scores = model_->starting_scores(conformed.rows(), conformed.offsets);
@@ -140,7 +161,7 @@ class SnapBoostEstimator {
   Parameters parameters_;
   Backend backend_;
   std::shared_ptr<const SnapBoostModel> model_;
-  FitReport report_;
+  std::shared_ptr<const FitReport> report_ = std::make_shared<FitReport>();
 };
 
 }  // namespace detail

@@ -28,7 +28,8 @@ namespace snapml::detail {
   for (std::size_t row = 0; row < targets.size(); ++row) {
     if (allowed.contains(targets[row]) || weights.at_or(row, 1) == 0) continue;
     fail<DataError>("the target of row ", row, " is ", targets[row], "; for the ",
-                    Codec<Objective>::write(loss.objective), " objective it must be ", allowed.text());
+                    Codec<Objective>::write(loss.objective), " objective it must be ",
+                    allowed.text());
   }
 }
 
@@ -70,7 +71,8 @@ void check_targets(const Dataset<Scalar>& data) {
   }
   for (const int column : given.categorical_features) {
     if (static_cast<std::size_t>(column) >= schema.columns) {
-      fail<ParameterError>("categorical_features has ", column, "; it must be below ", schema.columns);
+      fail<ParameterError>("categorical_features has ", column, "; it must be below ",
+                           schema.columns);
     }
     categorical[static_cast<std::size_t>(column)] = 1;
   }
@@ -96,7 +98,8 @@ struct SnapBoostProblem {
       check_snapboost_parameters(parameters, classifier);
       check_targets(data);
       if (options.validation != nullptr) check_targets(*options.validation);
-      if (!data.schema.is_consistent()) fail<DataError>("the schema does not describe the features");
+      if (!data.schema.is_consistent())
+        fail<DataError>("the schema does not describe the features");
     });
     if (sum_count(ranks, data.rows()) == 0) fail<DataError>("there are no rows to train on");
 
@@ -116,8 +119,8 @@ struct SnapBoostProblem {
   }
 
  private:
-  void start(Communicator& ranks, const Dataset<Scalar>& data, const SnapBoostParameters& parameters,
-             bool classifier) {
+  void start(Communicator& ranks, const Dataset<Scalar>& data,
+             const SnapBoostParameters& parameters, bool classifier) {
     model.schema = agree_on_schema(ranks, data.schema, data.rows());
     if (model.schema.columns == 0) fail<DataError>("there are no feature columns to train on");
     if (classifier) {
@@ -162,7 +165,8 @@ struct SnapBoostProblem {
                                    [&](std::size_t row) { return own.at_or(row, 1); }));
     training.data.weights = apply_class_factors(factors, training.classes, own);
     if (!validation) return;
-    validation->data.weights = apply_class_factors(factors, validation->classes, validation->data.weights);
+    validation->data.weights =
+        apply_class_factors(factors, validation->classes, validation->data.weights);
   }
 };
 

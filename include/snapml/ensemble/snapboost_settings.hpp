@@ -21,8 +21,8 @@ namespace snapml::detail {
                          "; it must be at most max_max_depth, which is ", *given.max_max_depth);
   }
   if (given.objective && classifier != (given.objective == Objective::logloss)) {
-    fail<ParameterError>("objective is ", Codec<Objective>::write(*given.objective), ", which is for a ",
-                         classifier ? "regressor" : "classifier");
+    fail<ParameterError>("objective is ", Codec<Objective>::write(*given.objective),
+                         ", which is for a ", classifier ? "regressor" : "classifier");
   }
   if (!classifier && !given.class_weight.empty()) {
     fail<ParameterError>("class_weight is set, but a regressor has no classes");

@@ -74,13 +74,15 @@ class SnapBoostTrainer {
       Progress& progress = report.history.emplace_back(measure(first_tree));
       progress.round = round;
       progress.most_rounds = settings.most_rounds;
-      if (stopping.observe(round, progress.validation)) report.stop_reason = StopReason::early_stopping;
+      if (stopping.observe(round, progress.validation))
+        report.stop_reason = StopReason::early_stopping;
       if (is_cancelled(progress)) report.stop_reason = StopReason::cancelled;
       if (report.stop_reason != StopReason::last_round) break;
     }
     report.rounds_kept = stopping.best_round();
     model_.rounds += report.rounds_kept;
-    model_.forest.keep_first(earlier_trees + report.rounds_kept * members_.size() * model_.loss.outputs);
+    model_.forest.keep_first(earlier_trees +
+                             report.rounds_kept * members_.size() * model_.loss.outputs);
     return std::move(model_);
   }
 
@@ -107,7 +109,8 @@ class SnapBoostTrainer {
     if (model_.loss.link() != Link::log) return 1;
     const WeightedRows rows(team_, ranks_, training_.rows, training_.given_weights);
     const double mean = rows.mean([&](std::size_t row) { return training_.targets[row]; });
-    const double share = rows.mean([&](std::size_t row) { return training_.targets[row] > 0 ? 1.0 : 0.0; });
+    const double share =
+        rows.mean([&](std::size_t row) { return training_.targets[row] > 0 ? 1.0 : 0.0; });
     return share > 0 ? std::pow(mean / share, 2 - model_.loss.constant) : 1;
   }
 
@@ -148,7 +151,7 @@ class SnapBoostTrainer {
     }
     held_out_.resize(settings.folds);
     for (std::size_t fold = 0; fold < std::max<std::size_t>(settings.folds, 1); ++fold) {
-      members_.push_back({backend_.make_scores(data.rows(), model_.base_scores, initial.values), {}});
+      members_.push_back({backend_.make_scores(data.rows(), model_.base_scores, initial.values)});
       if (folds.empty() && problem_.weights.empty()) continue;
       std::vector<std::uint8_t>& excluded = members_.back().excluded;
       excluded.resize(data.rows());
@@ -165,7 +168,8 @@ class SnapBoostTrainer {
       watched.emplace(team_, ranks_, model_.loss, as_numbers(rows.targets(), rows.data.rows()),
                       rows.data.weights, current_scores(rows.data));
     };
-    if (sum_count(ranks_, options_.record_training_loss ? 1 : 0) > 0) watch(fitted_, problem_.training);
+    if (sum_count(ranks_, options_.record_training_loss ? 1 : 0) > 0)
+      watch(fitted_, problem_.training);
     if (problem_.validation) watch(validated_, *problem_.validation);
     if (held_out_.empty()) return;
     std::vector<double> targets;
@@ -177,7 +181,8 @@ class SnapBoostTrainer {
       }
     }
     Table scores = model_.starting_scores(targets.size(), {});
-    validated_.emplace(team_, ranks_, model_.loss, std::move(targets), std::move(weights), std::move(scores));
+    validated_.emplace(team_, ranks_, model_.loss, std::move(targets), std::move(weights),
+                       std::move(scores));
   }
 
   /// Brings the watched scores up to date with the trees from `first_tree` on.
@@ -193,10 +198,12 @@ class SnapBoostTrainer {
                          validated_->scores.values);
     }
     for (std::size_t fold = 0, first = 0; fold < held_out_.size(); ++fold) {
-      members_[fold].scores.read(held_out_[fold], std::span(validated_->scores.values).subspan(first));
+      members_[fold].scores.read(held_out_[fold],
+                                 std::span(validated_->scores.values).subspan(first));
       first += held_out_[fold].size() * model_.loss.outputs;
     }
-    if (validated_) progress.validation = validated_->measure(parameters_.eval_metric, options_.loss);
+    if (validated_)
+      progress.validation = validated_->measure(parameters_.eval_metric, options_.loss);
     progress.seconds = stopwatch_.seconds();
     return progress;
   }
@@ -229,7 +236,8 @@ SnapBoostModel train_snapboost(const Backend& backend, const Dataset<Scalar>& da
                                const SnapBoostParameters& parameters,
                                const SnapBoostOptions<Scalar>& options, bool classifier,
                                FitReport& report) {
-  return SnapBoostTrainer<Backend, Scalar>(backend, data, parameters, options, classifier).train(report);
+  return SnapBoostTrainer<Backend, Scalar>(backend, data, parameters, options, classifier)
+      .train(report);
 }
 
 }  // namespace snapml::detail

@@ -38,7 +38,8 @@ inline void write_atomically(const std::string& path, FunctionRef<void(const Byt
   }
   if (exists && ::access(path.c_str(), W_OK) != 0) fail_with_errno("write", path);
   std::array<char, PATH_MAX> resolved{};
-  const std::string target = ::realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : path;
+  const std::string target =
+      ::realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : path;
 
   static std::atomic<unsigned> attempts = 0;
   const std::string folder = target.substr(0, target.rfind('/') + 1);

@@ -32,12 +32,15 @@ inline std::uint64_t checksum(std::string_view bytes, std::uint64_t seed) {
       SNAPML_UNROLL
       for (std::uint64_t& lane : lanes) lane = stir(lane, next(std::uint64_t{}));
     }
-    hash = std::rotl(lanes[0], 1) + std::rotl(lanes[1], 7) + std::rotl(lanes[2], 12) + std::rotl(lanes[3], 18);
+    hash = std::rotl(lanes[0], 1) + std::rotl(lanes[1], 7) + std::rotl(lanes[2], 12) +
+           std::rotl(lanes[3], 18);
     for (const std::uint64_t lane : lanes) hash = (hash ^ stir(0, lane)) * prime[0] + prime[3];
   }
   hash += size;
-  while (bytes.size() >= 8) hash = std::rotl(hash ^ stir(0, next(std::uint64_t{})), 27) * prime[0] + prime[3];
-  if (bytes.size() >= 4) hash = std::rotl(hash ^ next(std::uint32_t{}) * prime[0], 23) * prime[1] + prime[2];
+  while (bytes.size() >= 8)
+    hash = std::rotl(hash ^ stir(0, next(std::uint64_t{})), 27) * prime[0] + prime[3];
+  if (bytes.size() >= 4)
+    hash = std::rotl(hash ^ next(std::uint32_t{}) * prime[0], 23) * prime[1] + prime[2];
   while (!bytes.empty()) hash = std::rotl(hash ^ next(std::uint8_t{}) * prime[4], 11) * prime[0];
   hash = (hash ^ hash >> 33) * prime[1];
   hash = (hash ^ hash >> 29) * prime[2];

@@ -35,7 +35,9 @@ class ModelFile {
     if (names_and_values_.size() % 2 != 0) refuse();
   }
 
-  static bool recognises(const FileBytes& file) { return file.bytes.starts_with(detail::model_file.magic); }
+  static bool recognises(const FileBytes& file) {
+    return file.bytes.starts_with(detail::model_file.magic);
+  }
 
   /// As the command line names it.
   const std::string& estimator() const { return estimator_; }

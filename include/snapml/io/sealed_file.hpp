@@ -86,7 +86,8 @@ class SealedFile {
     payload_ = bytes.substr(sizeof(SealedHeader), header.payload_bytes);
     checksums_ = bytes.substr(sizeof(SealedHeader) + payload_.size());
     const std::size_t expected = divide_up(payload_.size(), SealedHeader::block_bytes) * 8;
-    if (payload_.size() < header.payload_bytes || checksums_.size() < expected) refuse("it is cut short");
+    if (payload_.size() < header.payload_bytes || checksums_.size() < expected)
+      refuse("it is cut short");
     if (checksums_.size() > expected) refuse("it has bytes after its end");
   }
 
@@ -102,17 +103,20 @@ class SealedFile {
                             const ThreadTeam& team = ThreadTeam(1)) const {
     if (first > size() || count > size() - first) refuse("a section runs past its end");
     constexpr std::size_t step = SealedHeader::block_bytes;
-    team.run(count == 0 ? 0 : divide_up(first + count, step) - first / step, [&](std::size_t i, std::size_t) {
-      const std::size_t block = first / step + i;
-      if (checksum(payload_.substr(block * step, step), block) !=
-          load_unaligned<std::uint64_t>(&checksums_[block * 8])) {
-        refuse("its contents fail their checksum");
-      }
-    });
+    team.run(count == 0 ? 0 : divide_up(first + count, step) - first / step,
+             [&](std::size_t i, std::size_t) {
+               const std::size_t block = first / step + i;
+               if (checksum(payload_.substr(block * step, step), block) !=
+                   load_unaligned<std::uint64_t>(&checksums_[block * 8])) {
+                 refuse("its contents fail their checksum");
+               }
+             });
     return payload_.substr(first, count);
   }
 
-  [[noreturn]] void refuse(const char* reason) const { fail<FileError>(name(), " is damaged: ", reason); }
+  [[noreturn]] void refuse(const char* reason) const {
+    fail<FileError>(name(), " is damaged: ", reason);
+  }
 
  private:
   FileBytes file_;

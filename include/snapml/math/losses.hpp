@@ -64,7 +64,8 @@ struct TweedieLoss {
 
   SNAPML_SHARED double value(double target, double score) const {
     const double mean = std::exp(score);
-    if (power == 1) return 2 * ((target > 0 ? target * (std::log(target) - score) : 0) + mean - target);
+    if (power == 1)
+      return 2 * ((target > 0 ? target * (std::log(target) - score) : 0) + mean - target);
     if (power == 2) return 2 * (score - std::log(target) + target / mean - 1);
     const double scaled = std::exp((1 - power) * score);
     return 2 * (std::pow(target, 2 - power) / ((1 - power) * (2 - power)) -

@@ -40,7 +40,8 @@ struct FeatureSampler {
   std::uint32_t per_node;
 
   SNAPML_SHARED bool takes(std::uint32_t node, std::uint32_t feature) const {
-    const std::uint32_t place = per_tree < features ? tree_key.shuffled(feature, features) : feature;
+    const std::uint32_t place =
+        per_tree < features ? tree_key.shuffled(feature, features) : feature;
     if (place >= per_tree) return false;
     return per_node >= per_tree || node_key.child(node).shuffled(place, per_tree) < per_node;
   }

@@ -13,18 +13,18 @@ struct GradientSum {
   std::int64_t hessian;
   std::int64_t gradient;
 
+  // These wrap around, as sums under a wrong guess at the scale may.
   SNAPML_SHARED GradientSum& operator+=(GradientSum other) {
-    hessian += other.hessian;
-    gradient += other.gradient;
+    hessian = static_cast<std::int64_t>(wrapping(hessian) + wrapping(other.hessian));
+    gradient = static_cast<std::int64_t>(wrapping(gradient) + wrapping(other.gradient));
     return *this;
   }
-  SNAPML_SHARED GradientSum& operator-=(GradientSum other) {
-    hessian -= other.hessian;
-    gradient -= other.gradient;
-    return *this;
-  }
+  SNAPML_SHARED GradientSum& operator-=(GradientSum other) { return *this = *this - other; }
   SNAPML_SHARED GradientSum operator-(GradientSum other) const {
-    return GradientSum(*this) -= other;
+    return {hessian - other.hessian, gradient - other.gradient};
+  }
+  SNAPML_SHARED static std::uint64_t wrapping(std::int64_t value) {
+    return static_cast<std::uint64_t>(value);
   }
 };
 
@@ -32,9 +32,9 @@ struct GradientSum {
 /// the sums over all rows fit in 31 bits each.
 using PackedSum = std::uint64_t;
 
-SNAPML_SHARED PackedSum pack_sum(std::int32_t gradient, std::int32_t hessian) {
-  return PackedSum{static_cast<std::uint32_t>(gradient)} << 32 |
-         static_cast<std::uint32_t>(hessian);
+/// The gradient is in two's complement.
+SNAPML_SHARED PackedSum pack_sum(std::uint32_t gradient, std::uint32_t hessian) {
+  return PackedSum{gradient} << 32 | hessian;
 }
 
 SNAPML_SHARED GradientSum widen(PackedSum sum) {
@@ -90,8 +90,9 @@ struct NewtonCriterion {
   SNAPML_SHARED double gain(Sum node, Sum right) const {
     const ShareLine line = share_line(node);
     const double unsplit = -step(node) * static_cast<double>(node.gradient);
-    const double fall = score(node, static_cast<double>(right.gradient), right.hessian) * line.slope -
-                        unsplit * line.intercept;
+    const double fall =
+        score(node, static_cast<double>(right.gradient), right.hessian) * line.slope -
+        unsplit * line.intercept;
     return fall > 1e-14 * unsplit ? fall : 0;
   }
 

@@ -31,8 +31,9 @@ inline std::vector<double> find_classes(Communicator& ranks, const Values& label
 
   const auto is_whole = [](double label) { return label == std::floor(label); };
   if (found.size() > 100 && !std::all_of(found.begin(), found.end(), is_whole)) {
-    fail<DataError>("the labels look like measurements, not classes: there are over 100, and not "
-                    "all are whole numbers. Use a regressor");
+    fail<DataError>(
+        "the labels look like measurements, not classes: there are over 100, and not "
+        "all are whole numbers. Use a regressor");
   }
   if (found.size() > limits::classes) {
     fail<DataError>("there are more than ", limits::classes, " classes, which is the limit");
@@ -72,14 +73,16 @@ std::vector<double> class_totals(Communicator& ranks, std::span<const std::uint1
   if (request == "balanced") {
     const double mean =
         std::accumulate(totals.begin(), totals.end(), 0.0) / static_cast<double>(totals.size());
-    for (std::size_t k = 0; k < totals.size(); ++k) factors[k] = totals[k] > 0 ? mean / totals[k] : 1;
+    for (std::size_t k = 0; k < totals.size(); ++k)
+      factors[k] = totals[k] > 0 ? mean / totals[k] : 1;
     return factors;
   }
   for_each_piece(request, ',', [&](std::string_view piece) {
     const std::size_t colon = piece.rfind(':');
     const auto factor = from_text<double>(trim(piece.substr(colon + 1)));
     if (colon == piece.npos || !factor || !std::isfinite(*factor) || *factor < 0) {
-      fail<ParameterError>("class_weight is ", quote(request), "; it must be 'balanced' or pairs "
+      fail<ParameterError>("class_weight is ", quote(request),
+                           "; it must be 'balanced' or pairs "
                            "such as 'no:1,yes:5', with weights that are not negative");
     }
     const std::string_view label = trim(piece.substr(0, colon));

@@ -19,7 +19,8 @@ inline std::vector<std::uint8_t> deal_folds(Communicator& ranks, std::size_t row
                                             std::uint32_t parts, RandomKey key) {
   const auto class_of = [&](std::size_t row) { return classes.empty() ? 0U : classes[row]; };
   std::vector<std::uint64_t> counts(std::max<std::size_t>(class_count, 1));
-  for (std::size_t row = 0; row < rows; ++row) counts[class_of(row)] += weights.has_weight(row) ? 1U : 0U;
+  for (std::size_t row = 0; row < rows; ++row)
+    counts[class_of(row)] += weights.has_weight(row) ? 1U : 0U;
 
   std::vector<std::uint64_t> dealt(counts.size());
   const auto all_counts = gather_values(ranks, counts);

@@ -49,8 +49,10 @@ inline std::vector<double> weighted_quantiles(const ThreadTeam& team, Communicat
     sum_counters(ranks, counts.data(), counts.size());
     for (std::size_t i = 0; i < groups.size(); ++i) {
       if (shift == first_shift) {
-        const std::uint64_t total = std::accumulate(counts[i].begin(), counts[i].end(), std::uint64_t{0});
-        wanted[i] = std::min(total, static_cast<std::uint64_t>(std::ceil(alpha * static_cast<double>(total))));
+        const std::uint64_t total =
+            std::accumulate(counts[i].begin(), counts[i].end(), std::uint64_t{0});
+        wanted[i] = std::min(
+            total, static_cast<std::uint64_t>(std::ceil(alpha * static_cast<double>(total))));
       }
       std::uint64_t digit = 0;
       for (; counts[i][digit] < wanted[i]; ++digit) wanted[i] -= counts[i][digit];

@@ -23,7 +23,8 @@ inline void add_names(Names& names, const Names& more) {
   if (with_rows.empty()) return own;
 
   Schema shared = with_rows[0];
-  for (const Schema& other : with_rows) shared.index_base = std::min(shared.index_base, other.index_base);
+  for (const Schema& other : with_rows)
+    shared.index_base = std::min(shared.index_base, other.index_base);
   for (const Schema& other : with_rows) {
     bool alike = other.column_names == shared.column_names &&
                  other.categories.size() == shared.categories.size() &&

@@ -31,7 +31,8 @@ class EdgeChooser {
     distinct_.clear();
     for (const auto& sampled : sample) {
       if (distinct_.empty() || sampled.value != distinct_.back().value) {
-        distinct_.push_back({sampled.value, sampled.value == 0 ? static_cast<double>(sample_mass) : 0});
+        distinct_.push_back(
+            {sampled.value, sampled.value == 0 ? static_cast<double>(sample_mass) : 0});
       }
       distinct_.back().mass += sampled.mass;
     }
@@ -75,7 +76,8 @@ class EdgeChooser {
   std::vector<double> share_weight(std::size_t bins) {
     const double heavy = heavy_mass(bins);
     double remaining = 0;
-    for (Distinct& distinct : distinct_) remaining += distinct.mass = std::min(distinct.mass, heavy);
+    for (Distinct& distinct : distinct_)
+      remaining += distinct.mass = std::min(distinct.mass, heavy);
     std::vector<double> edges;
     double in_bin = 0;
     for (std::size_t i = 1; i < distinct_.size() && edges.size() + 1 < bins; ++i) {
@@ -101,11 +103,14 @@ class EdgeChooser {
       return;
     }
     decltype(ordered_bits(Scalar{})) differing = 0;
-    for (const auto& sampled : sample) differing |= ordered_bits(sampled.value) ^ ordered_bits(sample[0].value);
+    for (const auto& sampled : sample)
+      differing |= ordered_bits(sampled.value) ^ ordered_bits(sample[0].value);
     spare_.resize(sample.size());
     for (unsigned shift = 0; shift < 8 * sizeof(Scalar); shift += 8) {
       if ((differing >> shift & 0xFF) == 0) continue;
-      const auto digit = [shift](auto sampled) { return ordered_bits(sampled.value) >> shift & 0xFF; };
+      const auto digit = [shift](auto sampled) {
+        return ordered_bits(sampled.value) >> shift & 0xFF;
+      };
       std::array<std::uint32_t, 256> places{};
       for (const auto& sampled : sample) ++places[digit(sampled)];
       std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);

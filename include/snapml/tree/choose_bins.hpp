@@ -60,14 +60,18 @@ inline std::vector<std::uint32_t> sample_rows(Communicator& ranks, std::size_t r
                                               const BinningRequest& request) {
   double values_per_row = 1;
   for (const FeatureBins& feature : binning.features) values_per_row += feature.density;
-  const auto wanted = static_cast<std::size_t>(std::clamp(2e6 / values_per_row, 20'000.0, 200'000.0));
+  const auto wanted =
+      static_cast<std::size_t>(std::clamp(2e6 / values_per_row, 20'000.0, 100'000.0));
   const auto run = static_cast<std::uint32_t>(divide_up(request.total_rows, wanted));
 
   std::uint64_t own_rows = 0;
-  for (std::size_t row = 0; row < rows; ++row) own_rows += request.weights.has_weight(row) ? 1U : 0U;
+  for (std::size_t row = 0; row < rows; ++row)
+    own_rows += request.weights.has_weight(row) ? 1U : 0U;
   std::uint64_t place = sum_before(ranks, own_rows);
   std::uint64_t current_run = place / run;
-  const auto pick_in = [&](std::uint64_t index) { return index * run + request.key.below(index, run); };
+  const auto pick_in = [&](std::uint64_t index) {
+    return index * run + request.key.below(index, run);
+  };
   if (pick_in(current_run) < place) ++current_run;
   std::uint64_t pick = pick_in(current_run);
 
@@ -133,16 +137,17 @@ Binning choose_bins(const Backend& backend, Communicator& ranks, const MatrixVie
     auto samples = backend.sample_features(matrix, request.weights, rows, binning, batch);
     join_samples(ranks, samples);
     std::vector<std::vector<double>> edges(batch.size());
-    team.run_blocks(batch.size(), divide_up(batch.size(), 256), [&](Interval some, std::size_t thread) {
-      for (std::size_t i = some.begin; i < some.end; ++i) {
-        const FeatureBins& feature = binning.features[batch.begin + i];
-        if (feature.categorical) continue;
-        const ColumnSummary& summary = summaries[feature.column];
-        edges[i] = choosers[thread].choose(samples[i], sample_mass, summary,
-                                           summary.not_zero < request.total_rows,
-                                           request.most_bins - feature.first_bin_code());
-      }
-    });
+    team.run_blocks(
+        batch.size(), divide_up(batch.size(), 256), [&](Interval some, std::size_t thread) {
+          for (std::size_t i = some.begin; i < some.end; ++i) {
+            const FeatureBins& feature = binning.features[batch.begin + i];
+            if (feature.categorical) continue;
+            const ColumnSummary& summary = summaries[feature.column];
+            edges[i] = choosers[thread].choose(samples[i], sample_mass, summary,
+                                               summary.not_zero < request.total_rows,
+                                               request.most_bins - feature.first_bin_code());
+          }
+        });
     for (std::size_t i = 0; i < batch.size(); ++i) {
       FeatureBins& feature = binning.features[batch.begin + i];
       if (feature.categorical) continue;

@@ -23,14 +23,16 @@ struct Forest {
 
   /// The trees from `first` on, which must start at output 0.
   ForestView view(std::size_t first = 0) const {
-    return {nodes.data(), &tree_starts[first],  category_lists.data(),
-            trees() - first, outputs, single_precision != 0};
+    return {nodes.data(), &tree_starts[first],  category_lists.data(), trees() - first,
+            outputs,      single_precision != 0};
   }
 
   void keep_first(std::size_t count) {
     const auto dropped = nodes.begin() + static_cast<std::ptrdiff_t>(tree_starts[count]);
-    const auto first_list = std::find_if(dropped, nodes.end(), [](auto node) { return node.is_categorical(); });
-    if (first_list != nodes.end()) category_lists.resize(static_cast<std::size_t>(first_list->value));
+    const auto first_list =
+        std::find_if(dropped, nodes.end(), [](auto node) { return node.is_categorical(); });
+    if (first_list != nodes.end())
+      category_lists.resize(static_cast<std::size_t>(first_list->value));
     nodes.resize(tree_starts[count]);
     gains.resize(nodes.size());
     tree_starts.resize(count + 1);
@@ -43,7 +45,8 @@ struct Forest {
       return false;
     }
     for (std::size_t tree = 0; tree < trees(); ++tree) {
-      if (tree_starts[tree] >= tree_starts[tree + 1] || tree_starts[tree + 1] > nodes.size()) return false;
+      if (tree_starts[tree] >= tree_starts[tree + 1] || tree_starts[tree + 1] > nodes.size())
+        return false;
       const std::size_t size = tree_starts[tree + 1] - tree_starts[tree];
       for (std::size_t i = 0; i < size; ++i) {
         if (!is_sound(nodes[tree_starts[tree] + i], i, size, columns)) return false;
@@ -62,7 +65,8 @@ struct Forest {
   bool is_sound(const TreeNode& node, std::size_t position, std::size_t tree_size,
                 std::size_t columns) const {
     if (node.is_leaf()) return node.column_and_flags == 0 && std::isfinite(node.value);
-    if (node.left <= position || node.left >= tree_size - 1 || node.column() >= columns) return false;
+    if (node.left <= position || node.left >= tree_size - 1 || node.column() >= columns)
+      return false;
     if (!node.is_categorical()) return !std::isnan(node.value);
     if (!(node.value >= 0 && node.value < static_cast<double>(category_lists.size()))) return false;
     const auto start = static_cast<std::size_t>(node.value);

@@ -47,7 +47,8 @@ GrowingTree<Sum> grow_tree(Builder& builder, Communicator& ranks, RootTotals<Sum
     for (std::size_t node = level.begin; node < level.end; ++node) {
       tree[node].open = tree[node].size.rows > 1 && criterion.may_split(tree[node].sum);
     }
-    auto splits = builder.find_splits(tree, level, depth + 1 == max_depth, criterion, sampler, rank_sum);
+    auto splits =
+        builder.find_splits(tree, level, depth + 1 == max_depth, criterion, sampler, rank_sum);
     adopt_first(ranks, splits);
     accept_splits(tree, level, splits, criterion);
     if (tree.size() == level.end) break;

@@ -9,7 +9,8 @@
 
 namespace snapml::detail {
 
-/// Appends a grown tree, with its splits in terms of raw values. `leaf_values` has one for each node.
+/// Appends a grown tree, with its splits in terms of raw values. `leaf_values` has one for each
+/// node.
 template <class Sum>
 void record_tree(Forest& forest, const GrowingTree<Sum>& tree, const Binning& binning,
                  std::span<const double> leaf_values, double gain_unit) {

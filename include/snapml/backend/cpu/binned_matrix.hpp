@@ -54,7 +54,8 @@ class BinnedMatrix {
  private:
   void allocate(std::size_t index) {
     const Block& block = layout.blocks[index];
-    if (block.storage == Storage::bytes) blocks[index].panel = BytePanel(binning, layout, block, rows);
+    if (block.storage == Storage::bytes)
+      blocks[index].panel = BytePanel(binning, layout, block, rows);
     if (block.storage == Storage::words) blocks[index].words = Buffer<std::uint32_t>(rows, 1);
   }
 
@@ -85,17 +86,18 @@ class BinnedMatrix {
     }
     team.run(team.size(), [&](std::size_t part, std::size_t) {
       const Interval own = even_part(rows, team.size(), part);
-      matrix.for_each_stored(own, {0, matrix.columns}, [&](std::size_t row, std::size_t column, Scalar value) {
-        const std::uint32_t feature = binning.feature_of_column[column];
-        if (feature == Binning::unused) return;
-        const Slot& slot = layout.slots[feature];
-        if (slot.storage == Storage::bytes) {
-          blocks[slot.block].panel.set_code(row, slot, binning.features[feature],
-                                            encoder.code(feature, value));
-        } else if (slot.storage == Storage::words) {
-          blocks[slot.block].words[row] = encoder.code(feature, value);
-        }
-      });
+      matrix.for_each_stored(
+          own, {0, matrix.columns}, [&](std::size_t row, std::size_t column, Scalar value) {
+            const std::uint32_t feature = binning.feature_of_column[column];
+            if (feature == Binning::unused) return;
+            const Slot& slot = layout.slots[feature];
+            if (slot.storage == Storage::bytes) {
+              blocks[slot.block].panel.set_code(row, slot, binning.features[feature],
+                                                encoder.code(feature, value));
+            } else if (slot.storage == Storage::words) {
+              blocks[slot.block].words[row] = encoder.code(feature, value);
+            }
+          });
     });
   }
 };

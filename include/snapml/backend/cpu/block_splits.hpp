@@ -149,7 +149,8 @@ void fill_zero_cells(const Binning& binning, const HistogramLayout& layout, cons
                      GradientSum total, Cell* histogram) {
   Cell whole{};
   if constexpr (std::is_same_v<Cell, PackedSum>) {
-    whole = pack_sum(static_cast<std::int32_t>(total.gradient), static_cast<std::int32_t>(total.hessian));
+    whole = pack_sum(static_cast<std::uint32_t>(total.gradient),
+                     static_cast<std::uint32_t>(total.hessian));
   } else {
     whole = total;
   }

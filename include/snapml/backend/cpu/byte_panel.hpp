@@ -25,6 +25,7 @@ class BytePanel {
     /// Whether the byte is its code, because it has the column to itself.
     bool is_alone;
     std::array<std::uint8_t, byte_values> code_of_byte;
+    std::array<std::uint16_t, byte_values> cell_of_byte;
   };
 
   /// Adds the sum of the rows that have some byte to a cell of the histogram.
@@ -53,7 +54,7 @@ class BytePanel {
     for (const std::uint32_t feature : block.features) {
       const Slot& slot = layout.slots[feature];
       const FeatureBins& bins = binning.features[feature];
-      Field& field = fields.emplace_back(Field{feature, slot.byte, true, {}});
+      Field& field = fields.emplace_back(Field{feature, slot.byte, true, {}, {}});
       const unsigned mask = (1U << bits_needed(bins)) - 1;
       for (unsigned byte = 0; byte < byte_values; ++byte) {
         field.code_of_byte[byte] =
@@ -71,7 +72,7 @@ class BytePanel {
       const unsigned shift = layout.slots[field.feature].shift;
       if (shift == 0) std::memset(bytes, 0, rows.size());
       encoder.encode(field.feature, matrix.cell(rows.begin, binning.features[field.feature].column),
-                     matrix.row_stride, rows.size(), [=](std::size_t i, std::uint32_t code) {
+                     matrix.row_stride, rows.size(), [=](std::size_t i, std::size_t code) {
                        bytes[i] = static_cast<std::uint8_t>(bytes[i] | code << shift);
                      });
     }
@@ -130,7 +131,8 @@ class BytePanel {
       if (field.column == column || field.column == column + 1) {
         const auto old_codes = field.code_of_byte;
         for (std::size_t i = 0; i < pairs.size(); ++i) {
-          field.code_of_byte[i] = old_codes[field.column == column ? pairs[i] >> 8 : pairs[i] & 0xFF];
+          field.code_of_byte[i] =
+              old_codes[field.column == column ? pairs[i] >> 8 : pairs[i] & 0xFF];
         }
       }
       if (field.column > column) --field.column;
@@ -153,6 +155,10 @@ class BytePanel {
     for (Field& field : fields) {
       field.is_alone = fields_in(field.column) == 1;
       if (!field.is_alone) sharing.push_back(&field);
+      for (std::size_t byte = 0; byte < byte_values; ++byte) {
+        field.cell_of_byte[byte] =
+            static_cast<std::uint16_t>(layout.slots[field.feature].cell(field.code_of_byte[byte]));
+      }
     }
     // With the fields innermost, neighbouring transfers do not wait for the same cell.
     for (std::size_t byte = 0; byte < byte_values; ++byte) {
@@ -161,7 +167,7 @@ class BytePanel {
         const bool is_read = code > 0 || binning.features[field->feature].has_missing;
         if (byte >= patterns_[field->column] || !is_read) continue;
         transfers.push_back({static_cast<std::uint32_t>(field->column * byte_values + byte),
-                             static_cast<std::uint32_t>(layout.slots[field->feature].cell(code))});
+                             field->cell_of_byte[byte]});
       }
     }
   }
@@ -175,7 +181,8 @@ class BytePanel {
     team.run_blocks(rows_, 4096, [&](Interval rows, std::size_t) {
       for (std::size_t first = 0; first < stride; first += 4) {
         std::array<const std::uint8_t*, 4> from{};
-        for (std::size_t i = 0; i < 4; ++i) from[i] = by_column[std::min(first + i, width - 1)].data();
+        for (std::size_t i = 0; i < 4; ++i)
+          from[i] = by_column[std::min(first + i, width - 1)].data();
         std::uint8_t* to = &by_row[rows.begin * stride + first];
         for (std::size_t row = rows.begin, step = stride; row < rows.end; ++row, to += step) {
           const std::array bytes{from[0][row], from[1][row], from[2][row], from[3][row]};

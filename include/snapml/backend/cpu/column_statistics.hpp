@@ -66,11 +66,12 @@ std::vector<ColumnSummary> summarize_columns(const ThreadTeam& team,
   if (matrix.is_sparse()) {
     team.run(team.size(), [&](std::size_t part, std::size_t) {
       const Interval own = even_part(columns, team.size(), part);
-      matrix.for_each_stored({0, matrix.rows}, own, [&](std::size_t row, std::size_t column, Scalar value) {
-        if (!weights.has_weight(row) || value == 0) return;
-        summaries[column].merge(std::isnan(value) ? ColumnSummary{.not_zero = 1, .missing = 1}
-                                                  : ColumnSummary{value, value, 1, 0});
-      });
+      matrix.for_each_stored(
+          {0, matrix.rows}, own, [&](std::size_t row, std::size_t column, Scalar value) {
+            if (!weights.has_weight(row) || value == 0) return;
+            summaries[column].merge(std::isnan(value) ? ColumnSummary{.not_zero = 1, .missing = 1}
+                                                      : ColumnSummary{value, value, 1, 0});
+          });
     });
     return summaries;
   }
@@ -84,9 +85,26 @@ std::vector<ColumnSummary> summarize_columns(const ThreadTeam& team,
     }
   });
   for (const std::vector<ColumnSummary>& part : by_thread) {
-    for (std::size_t column = 0; column < part.size(); ++column) summaries[column].merge(part[column]);
+    for (std::size_t column = 0; column < part.size(); ++column)
+      summaries[column].merge(part[column]);
   }
   return summaries;
+}
+
+/// Sampled rows are read in runs that stay in cache from one column to the next.
+inline constexpr std::size_t sample_run = 256;
+
+template <class Scalar>
+void append_not_zero(const MatrixView<Scalar>& matrix, const RowWeights& weights,
+                     std::span<const std::uint32_t> rows, std::size_t column,
+                     ColumnSample<Scalar>& sample) {
+  std::array<SampledValue<Scalar>, sample_run> found;
+  std::size_t count = 0;
+  for (const std::uint32_t row : rows) {
+    found[count] = {*matrix.cell(row, column), weights.mass(row)};
+    count += found[count].value != 0 ? 1U : 0U;
+  }
+  sample.insert(sample.end(), found.data(), found.data() + count);
 }
 
 /// For each of some features, its cells in the sampled rows that are not zero.
@@ -103,34 +121,33 @@ std::vector<ColumnSample<Scalar>> sample_features(const ThreadTeam& team,
     const FeatureBins* wanted = &binning.features[features.begin];
     const Interval columns{wanted[own.begin].column, wanted[own.end - 1].column + std::size_t{1}};
     if (!matrix.is_sparse()) {
-      std::vector<std::size_t> counts(own.size());
-      for (std::size_t i = own.begin; i < own.end; ++i) samples[i].resize(rows.size());
-      for (const std::uint32_t row : rows) {
-        const std::uint32_t mass = weights.mass(row);
+      for (std::size_t first = 0; first < rows.size(); first += sample_run) {
+        const auto run = rows.subspan(first, std::min(sample_run, rows.size() - first));
         for (std::size_t i = own.begin; i < own.end; ++i) {
-          const Scalar value = *matrix.cell(row, wanted[i].column);
-          samples[i][counts[i - own.begin]] = {value, mass};
-          counts[i - own.begin] += value != 0 ? 1 : 0;
+          if (first == 0)
+            samples[i].reserve(static_cast<std::size_t>(wanted[i].density * 1.05F *
+                                                        static_cast<float>(rows.size())));
+          append_not_zero(matrix, weights, run, wanted[i].column, samples[i]);
         }
       }
-      for (std::size_t i = own.begin; i < own.end; ++i) samples[i].resize(counts[i - own.begin]);
       return;
     }
     std::vector<bool> is_sampled(matrix.rows);
     for (const std::uint32_t row : rows) is_sampled[row] = true;
-    matrix.for_each_stored({0, matrix.rows}, columns, [&](std::size_t row, std::size_t column, Scalar value) {
-      const std::uint32_t feature = binning.feature_of_column[column];
-      if (!is_sampled[row] || feature == Binning::unused || value == 0) return;
-      samples[feature - features.begin].push_back({value, weights.mass(row)});
-    });
+    matrix.for_each_stored(
+        {0, matrix.rows}, columns, [&](std::size_t row, std::size_t column, Scalar value) {
+          const std::uint32_t feature = binning.feature_of_column[column];
+          if (!is_sampled[row] || feature == Binning::unused || value == 0) return;
+          samples[feature - features.begin].push_back({value, weights.mass(row)});
+        });
   });
   return samples;
 }
 
 /// The row and column of a cell in the checked columns that has a fractional part.
 template <class Scalar>
-std::optional<std::pair<std::size_t, std::size_t>> find_fraction(const MatrixView<Scalar>& matrix,
-                                                                 std::span<const std::uint8_t> checked) {
+std::optional<std::pair<std::size_t, std::size_t>> find_fraction(
+    const MatrixView<Scalar>& matrix, std::span<const std::uint8_t> checked) {
   std::optional<std::pair<std::size_t, std::size_t>> found;
   matrix.for_each_stored([&](std::size_t row, std::size_t column, Scalar value) {
     if (checked[column] != 0 && !found && std::abs(value) < 1e9 &&

@@ -30,7 +30,8 @@ struct Cpu {
     const InstructionSet best = best_instruction_set();
     if (instruction_set > best) {
       detail::fail<ParameterError>("instruction_set is ", to_string(*instruction_set),
-                                   ", but the widest that this processor runs is ", to_string(best));
+                                   ", but the widest that this processor runs is ",
+                                   to_string(best));
     }
     return instruction_set.value_or(best);
   }
@@ -49,7 +50,8 @@ struct Cpu {
   }
 
   template <class Scalar>
-  auto find_fraction(const MatrixView<Scalar>& matrix, std::span<const std::uint8_t> checked) const {
+  auto find_fraction(const MatrixView<Scalar>& matrix,
+                     std::span<const std::uint8_t> checked) const {
     return detail::cpu::find_fraction(matrix, checked);
   }
 
@@ -68,7 +70,8 @@ struct Cpu {
     return {host_team(), instruction_set_in_use(), rows, targets, weights};
   }
 
-  TreeBuilder make_tree_builder(const BinnedMatrix& matrix, const detail::RowWeights& weights) const {
+  TreeBuilder make_tree_builder(const BinnedMatrix& matrix,
+                                const detail::RowWeights& weights) const {
     return {host_team(), instruction_set_in_use(), matrix, weights};
   }
 

@@ -2,11 +2,11 @@
 
 #include <array>
 #include <bit>
-#include <limits>
+#include <cmath>
 #include <vector>
 
 #include "snapml/backend/binning.hpp"
-#include "snapml/core/portability.hpp"
+#include "snapml/math/elementary.hpp"
 
 namespace snapml::detail::cpu {
 
@@ -17,27 +17,32 @@ class Encoder {
   explicit Encoder(const Binning& binning) : features_(binning.features) {
     starts_.reserve(features_.size());
     for (const FeatureBins& feature : features_) {
-      starts_.push_back(edges_.size());
+      starts_.push_back(trees_.size());
       if (feature.categorical) continue;
-      // Padding to a power of two gives every search the same steps.
-      for (const double edge : binning.edges(feature)) edges_.push_back(static_cast<Scalar>(edge));
-      edges_.resize(starts_.back() + std::bit_ceil(feature.bins),
-                    std::numeric_limits<Scalar>::infinity());
+      const auto edges = binning.edges(feature);
+      const std::size_t leaves = std::bit_ceil(feature.bins);
+      trees_.push_back(0);
+      for (std::size_t span = leaves; span > 1; span /= 2) {
+        for (std::size_t i = span / 2 - 1; i < leaves; i += span) {
+          trees_.push_back(i < edges.size() ? key(static_cast<Scalar>(edges[i])) : ~Key{0});
+        }
+      }
     }
   }
 
   std::uint32_t code(std::size_t feature, Scalar value) const {
-    return codes<1>(feature, &value, 0)[0];
+    return static_cast<std::uint32_t>(codes<1>(feature, &value, 0)[0]);
   }
 
   /// Calls `store(i, code)` for `count` values that lie `stride` apart.
   template <class Store>
   void encode(std::size_t feature, const Scalar* values, std::ptrdiff_t stride, std::size_t count,
               const Store& store) const {
-    constexpr std::size_t batch = 8;
+    constexpr std::size_t batch = 6;
     std::size_t i = 0;
     for (; i + batch <= count; i += batch) {
-      const auto found = codes<batch>(feature, values + static_cast<std::ptrdiff_t>(i) * stride, stride);
+      const auto found =
+          codes<batch>(feature, values + static_cast<std::ptrdiff_t>(i) * stride, stride);
       SNAPML_UNROLL
       for (std::size_t lane = 0; lane < batch; ++lane) store(i + lane, found[lane]);
     }
@@ -45,42 +50,56 @@ class Encoder {
   }
 
  private:
-  // Several branch-free binary searches side by side hide each other's latency.
+  using Key = decltype(ordered_bits(Scalar{}));
+
+  // Adding zero turns -0 into 0.
+  static Key key(Scalar value) { return ordered_bits(value + 0); }
+
+  // Several searches side by side hide each other's latency. On integer keys, a step is one
+  // comparison and one addition with carry.
   template <std::size_t lanes>
-  [[gnu::always_inline]] std::array<std::uint32_t, lanes> codes(std::size_t index, const Scalar* cells,
-                                                                std::ptrdiff_t stride) const {
+  [[gnu::always_inline]] std::array<std::size_t, lanes> codes(std::size_t index,
+                                                              const Scalar* cells,
+                                                              std::ptrdiff_t stride) const {
     const FeatureBins& feature = features_[index];
-    std::array<Scalar, lanes> values{};
-    std::array<std::uint32_t, lanes> found{};
-    SNAPML_UNROLL
-    for (std::size_t i = 0; i < lanes; ++i) values[i] = cells[static_cast<std::ptrdiff_t>(i) * stride];
+    const auto value = [=](std::size_t i) {
+      return cells[static_cast<std::ptrdiff_t>(i) * stride];
+    };
+    std::array<std::size_t, lanes> found{};
     if (feature.categorical) {
       SNAPML_UNROLL
       for (std::size_t i = 0; i < lanes; ++i) {
-        const bool known = values[i] >= 0 && values[i] < static_cast<Scalar>(feature.bins);
-        found[i] = known ? static_cast<std::uint32_t>(values[i]) + 1 : 0;
+        const bool known = value(i) >= 0 && value(i) < static_cast<Scalar>(feature.bins);
+        found[i] = known ? static_cast<std::uint32_t>(value(i)) + 1 : 0;
       }
       return found;
     }
-    const Scalar* edges = &edges_[starts_[index]];
-    for (std::uint32_t step = std::bit_ceil(feature.bins) / 2; step > 0; step /= 2) {
-      const Scalar* probes = edges + step - 1;
-      SNAPML_UNROLL
-      for (std::size_t i = 0; i < lanes; ++i) {
-        found[i] += step & -static_cast<std::uint32_t>(values[i] > probes[found[i]]);
-      }
+    std::array<Key, lanes> keys{};
+    SNAPML_UNROLL
+    for (std::size_t i = 0; i < lanes; ++i) {
+      keys[i] = key(value(i));
+      found[i] = 1;
     }
-    if (feature.has_missing) {
-      // NaN is above no edge, so it stays at 0.
+    const Key* tree = &trees_[starts_[index]];
+    std::size_t leaves = 1;
+    for (; leaves < feature.bins; leaves *= 2) {
       SNAPML_UNROLL
-      for (std::size_t i = 0; i < lanes; ++i) found[i] += values[i] == values[i] ? 1U : 0U;
+      for (std::size_t i = 0; i < lanes; ++i)
+        found[i] += found[i] + static_cast<std::size_t>(tree[found[i]] < keys[i]);
+    }
+    // A row without weight may hold a NaN where no other does. Its code only has to be in range.
+    const std::size_t first_leaf = leaves - feature.first_bin_code();
+    SNAPML_UNROLL
+    for (std::size_t i = 0; i < lanes; ++i) {
+      found[i] = (found[i] - first_leaf) & -static_cast<std::size_t>(!std::isnan(value(i)));
     }
     return found;
   }
 
   const std::vector<FeatureBins>& features_;
+  /// Each feature's edges as a complete search tree, in which node i has children 2i and 2i + 1.
+  std::vector<Key> trees_;
   std::vector<std::size_t> starts_;
-  std::vector<Scalar> edges_;
 };
 
 }  // namespace snapml::detail::cpu

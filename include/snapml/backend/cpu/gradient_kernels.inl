@@ -63,70 +63,97 @@ static void apply_weights(const float* __restrict factors, RawChunk* __restrict 
   }
 }
 
-static void raise_peaks(const RawChunk* raw, PeakBits& peaks) {
-  std::int32_t gradient = peaks.gradient;
-  std::int32_t hessian = peaks.hessian;
+/// Returns the chunk's sum, or nothing if it is too large for `rounding`, which is then a wrong
+/// guess. `factors` and `repeats` are both null if the rows have no weights.
+static std::optional<PackedSum> survey_and_pack(RawChunk* raw, const float* factors,
+                                                const std::uint32_t* repeats,
+                                                const Rounding& rounding, float damping,
+                                                GradientSurvey& survey, PackedSum* packed) {
+  if (factors != nullptr) apply_weights(factors, raw);
+  std::int32_t gradient_peak = 0;
+  std::int32_t hessian_peak = 0;
   for (std::size_t i = 0; i < chunk_rows; ++i) {
-    gradient = std::max(gradient, magnitude_bits(raw->gradients[i]));
-    hessian = std::max(hessian, magnitude_bits(raw->hessians[i]));
+    gradient_peak = std::max(gradient_peak, magnitude_bits(raw->gradients[i]));
+    hessian_peak = std::max(hessian_peak, magnitude_bits(raw->hessians[i]));
   }
-  peaks = {gradient, hessian};
+  survey.merge({gradient_peak, hessian_peak});
+  const DerivativePair peak{from_bits<float>(gradient_peak), from_bits<float>(hessian_peak)};
+
+  if (!fits(peak, rounding.ruler, Rounding::resolution)) return std::nullopt;
+  repeats != nullptr ? measure(raw, repeats, rounding.ruler, survey)
+                     : measure(raw, Once{}, rounding.ruler, survey);
+  if (!fits(peak, rounding.packed, 0x1p31 - 128)) return std::nullopt;
+  return repeats != nullptr ? pack(raw, repeats, rounding.packed, damping, survey, packed)
+                            : pack(raw, Once{}, rounding.packed, damping, survey, packed);
 }
 
-/// `repeats` is a pointer, or something that gives 1 for every row.
+static bool fits(DerivativePair peak, DerivativePair scale, double room) {
+  return peak.gradient * scale.gradient <= room && peak.hessian * scale.hessian <= room;
+}
+
 template <class Repeats>
-static void add_totals(const RawChunk* raw, const Repeats repeats, const DerivativePair scale,
-                       GradientTotals& totals) {
+static void measure(const RawChunk* raw, const Repeats repeats, const DerivativePair ruler,
+                    GradientSurvey& survey) {
   // Unrepeated terms are at most 2^24 + 1, so 32 bits hold the sum of half a chunk.
   using Sum = std::conditional_t<std::is_pointer_v<Repeats>, std::uint64_t, std::uint32_t>;
   constexpr std::size_t half = chunk_rows / 2;
-  constexpr auto per_resolution = static_cast<float>(1 / GradientTotals::resolution);
-  const auto gradient_scale = static_cast<float>(scale.gradient);
-  const auto hessian_scale = static_cast<float>(scale.hessian);
+  constexpr auto per_resolution = static_cast<float>(1 / Rounding::resolution);
+  const auto gradient_scale = static_cast<float>(ruler.gradient);
+  const auto hessian_scale = static_cast<float>(ruler.hessian);
   for (std::size_t first = 0; first < chunk_rows; first += half) {
     Sum sizes = 0;
     Sum squares = 0;
     Sum hessians = 0;
     for (std::size_t i = 0; i < half; ++i) {
-      const float size = from_bits<float>(magnitude_bits(raw->gradients[first + i])) * gradient_scale;
+      const float size =
+          from_bits<float>(magnitude_bits(raw->gradients[first + i])) * gradient_scale;
       const Sum times = repeats[first + i];
       sizes += times * rounded_up(size);
       squares += times * rounded_up(size * (size * per_resolution));
       hessians += times * rounded_up(raw->hessians[first + i] * hessian_scale);
     }
-    totals.gradient_size += sizes;
-    totals.gradient_square += squares;
-    totals.hessian += hessians;
+    survey.gradient_sizes += sizes;
+    survey.gradient_squares += squares;
+    survey.hessians += hessians;
   }
 }
 
 SNAPML_SHARED static std::uint32_t rounded_up(float amount) {
-  return static_cast<std::uint32_t>(static_cast<std::int32_t>(amount) + (bits_of(amount) != 0 ? 1 : 0));
+  return static_cast<std::uint32_t>(static_cast<std::int32_t>(amount) + 1);
 }
 
-/// Rounds a chunk in place. `damping` is the least that a leaf divides by, in fixed point: a
-/// hessian far below it, and a gradient in proportion, need fewer digits.
+/// `damping` is the least that a leaf divides by, in steps: a hessian far below it, and a gradient
+/// in proportion, need fewer digits.
 template <class Repeats>
-static void pack(RawChunk* raw, const Repeats repeats, const DerivativePair scale, float damping,
-                 CoarseRows& coarse) {
-  constexpr float enough = CoarseRows::enough_steps;
+static PackedSum pack(const RawChunk* __restrict raw, const Repeats repeats,
+                      const DerivativePair scale, float damping, GradientSurvey& survey,
+                      PackedSum* __restrict packed) {
+  constexpr float enough = Rounding::enough_steps;
   const auto gradient_scale = static_cast<float>(scale.gradient);
   const auto hessian_scale = static_cast<float>(scale.hessian);
-  Chunk<PackedSum> packed;
-  std::uint32_t in_gradient = 0;
-  std::uint32_t in_hessian = 0;
+  std::uint32_t gradients = 0;
+  std::uint32_t hessians = 0;
+  std::uint32_t coarse_gradients = 0;
+  std::uint32_t coarse_hessians = 0;
   for (std::size_t i = 0; i < chunk_rows; ++i) {
     const float gradient = raw->gradients[i] * gradient_scale;
     const float hessian = raw->hessians[i] * hessian_scale;
     const std::uint32_t times = repeats[i];
-    packed[i] = pack_sum(nearest_integer(gradient) * static_cast<std::int32_t>(times),
-                         std::max(1, nearest_integer(hessian)) * static_cast<std::int32_t>(times));
+    const std::uint32_t gradient_steps =
+        static_cast<std::uint32_t>(nearest_integer(gradient)) * times;
+    const std::uint32_t hessian_steps =
+        static_cast<std::uint32_t>(std::max(1, static_cast<std::int32_t>(hessian + 0.5F))) * times;
+    packed[i] = pack_sum(gradient_steps, hessian_steps);
+    gradients += gradient_steps;
+    hessians += hessian_steps;
+
     const float divisor = hessian + damping;
     const std::uint32_t counted = magnitude_bits(gradient) != 0 ? times : 0;
-    in_gradient += magnitude_bits(gradient * divisor) < bits_of(enough * hessian) ? counted : 0;
-    in_hessian += bits_of(divisor) < bits_of(enough) ? counted : 0;
+    coarse_gradients +=
+        magnitude_bits(gradient * divisor) < bits_of(enough * hessian) ? counted : 0;
+    coarse_hessians += bits_of(divisor) < bits_of(enough) ? counted : 0;
   }
-  std::memcpy(static_cast<void*>(raw), packed.data(), sizeof(packed));
-  coarse.in_gradient += in_gradient;
-  coarse.in_hessian += in_hessian;
+  survey.coarse_gradients += coarse_gradients;
+  survey.coarse_hessians += coarse_hessians;
+  return pack_sum(gradients, hessians);
 }

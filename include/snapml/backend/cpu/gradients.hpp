@@ -11,8 +11,7 @@
 
 namespace snapml::detail::cpu {
 
-/// The weighted derivatives that one tree is fitted to. They are computed as floats, measured, and
-/// then rounded to fixed point by `pack` or `widen`.
+/// The weighted fixed-point derivatives that one tree is fitted to.
 class Gradients {
  public:
   Gradients(const ThreadTeam& team, InstructionSet instruction_set, std::size_t rows,
@@ -29,92 +28,53 @@ class Gradients {
   void begin_round(const Loss& loss, const Scores& scores) {
     if (loss.outputs == 1) return;
     softmax_.make_room(divide_up(rows_, chunk_rows));
-    for_each_chunk([&](auto kernels, std::size_t first, std::size_t) {
-      kernels.normalize_softmax(scores.of_output(0) + first, scores.stride(), loss.outputs,
-                                &softmax_[first / chunk_rows]);
+    for_each_chunk([&](std::size_t first, std::size_t) {
+      with_kernels(instruction_set_, [&](auto kernels) {
+        kernels.normalize_softmax(scores.of_output(0) + first, scores.stride(), loss.outputs,
+                                  &softmax_[first / chunk_rows]);
+      });
     });
   }
 
-  /// Computes the derivatives times `scale`, and returns the largest magnitudes.
-  DerivativePair compute(const Loss& loss, const Scores& scores, std::size_t output,
-                         DerivativePair scale) {
+  /// Computes the derivatives times `prescale`, and surveys and rounds them. `damping` is the least
+  /// that a leaf divides by.
+  GradientSurvey compute(const Loss& loss, const Scores& scores, std::size_t output,
+                         DerivativePair prescale, const Rounding& rounding, double damping) {
     const auto outputs = static_cast<float>(loss.outputs);
     const float coupling = outputs / std::max(1.0F, outputs - 1);
-    return fill([&](std::size_t first, RawChunk* raw) {
+    return round(rounding, damping, [&](std::size_t first, RawChunk& raw) {
       const double* own_scores = scores.of_output(output) + first;
       Chunk<std::uint16_t> last_classes;
       Chunk<double> converted;
       const bool has_classes = !targets_.classes.empty();
-      const std::uint16_t* classes = has_classes ? whole_chunk(targets_.classes, first, last_classes) : nullptr;
+      const std::uint16_t* classes =
+          has_classes ? whole_chunk(targets_.classes, first, last_classes) : nullptr;
+      const double* targets =
+          has_classes ? converted.data() : whole_chunk(targets_.values, first, converted);
       with_kernels(instruction_set_, [&](auto kernels) {
         if (loss.outputs > 1) {
-          return kernels.differentiate_softmax(static_cast<std::uint16_t>(output), coupling, classes,
-                                               own_scores, &softmax_[first / chunk_rows], raw);
+          return kernels.differentiate_softmax(static_cast<std::uint16_t>(output), coupling,
+                                               classes, own_scores, &softmax_[first / chunk_rows],
+                                               &raw);
         }
         if (has_classes) kernels.classes_to_targets(classes, converted.data());
-        const double* targets = has_classes ? converted.data() : whole_chunk(targets_.values, first, converted);
-        loss.visit([&](auto single) { kernels.differentiate(single, targets, own_scores, scale, raw); });
+        loss.visit([&](auto single) {
+          kernels.differentiate(single, targets, own_scores, prescale, &raw);
+        });
       });
     });
   }
 
   /// Like `compute`, for derivatives that were worked out on the host, row by row.
-  DerivativePair assign(std::span<const double> gradients, std::span<const double> hessians,
-                        std::size_t output, std::size_t outputs, DerivativePair scale) {
-    return fill([&](std::size_t first, RawChunk* raw) {
+  GradientSurvey assign(std::span<const double> gradients, std::span<const double> hessians,
+                        std::size_t output, DerivativePair prescale, const Rounding& rounding,
+                        double damping) {
+    return round(rounding, damping, [&](std::size_t first, RawChunk& raw) {
+      const std::size_t outputs = gradients.size() / rows_;
       for (std::size_t i = 0; i < std::min(chunk_rows, rows_ - first); ++i) {
         const std::size_t at = (first + i) * outputs + output;
-        raw->gradients[i] = static_cast<float>(gradients[at] * scale.gradient);
-        raw->hessians[i] = static_cast<float>(hessians[at] * scale.hessian);
-      }
-    });
-  }
-
-  /// `scale` takes the largest magnitudes to at most the totals' resolution.
-  GradientTotals measure(DerivativePair scale) {
-    PerThread<GradientTotals> parts(team_.size());
-    for_each_chunk([&](auto kernels, std::size_t first, std::size_t thread) {
-      with_repeats(first, [&](auto repeats) {
-        kernels.add_totals(raw_at(first), repeats, scale, parts[thread].value);
-      });
-    });
-    GradientTotals totals;
-    for (const auto& part : parts) {
-      totals.gradient_size += part.value.gradient_size;
-      totals.gradient_square += part.value.gradient_square;
-      totals.hessian += part.value.hessian;
-    }
-    return totals;
-  }
-
-  /// Rounds to packed sums. The floats are overwritten.
-  CoarseRows pack(DerivativePair scale, double damping) {
-    is_wide_ = false;
-    PerThread<CoarseRows> parts(team_.size());
-    for_each_chunk([&](auto kernels, std::size_t first, std::size_t thread) {
-      with_repeats(first, [&](auto repeats) {
-        kernels.pack(raw_at(first), repeats, scale, static_cast<float>(damping), parts[thread].value);
-      });
-    });
-    CoarseRows coarse;
-    for (const auto& part : parts) {
-      coarse.in_gradient += part.value.in_gradient;
-      coarse.in_hessian += part.value.in_hessian;
-    }
-    return coarse;
-  }
-
-  /// Rounds to wide sums.
-  void widen(DerivativePair scale) {
-    is_wide_ = true;
-    wide_.make_room(rows_);
-    team_.run(slices_.count(), [&](std::size_t slice, std::size_t) {
-      for (std::size_t row = slices_[slice].begin; row < slices_[slice].end; ++row) {
-        const RawChunk* raw = raw_at(row - row % chunk_rows);
-        const std::int64_t times = weights_.empty() ? 1 : weights_.repeats[row];
-        const auto hessian = static_cast<std::int64_t>(raw->hessians[row % chunk_rows] * scale.hessian);
-        const auto gradient = static_cast<std::int64_t>(raw->gradients[row % chunk_rows] * scale.gradient);
-        wide_[row] = {times * std::max<std::int64_t>(1, hessian), times * gradient};
+        raw.gradients[i] = static_cast<float>(gradients[at] * prescale.gradient);
+        raw.hessians[i] = static_cast<float>(hessians[at] * prescale.hessian);
       }
     });
   }
@@ -125,19 +85,14 @@ class Gradients {
     return is_wide_ ? visitor(wide_.data()) : visitor(packed_.data());
   }
 
+  /// The sum over all of this rank's rows.
+  GradientSum total() const { return total_; }
+
  private:
-  template <class T>
-  struct alignas(cache_line) Padded {
-    T value;
+  struct alignas(cache_line) ThreadResult {
+    GradientSurvey survey;
+    GradientSum total{};
   };
-  template <class T>
-  using PerThread = std::vector<Padded<T>>;
-
-  struct Once {
-    SNAPML_SHARED std::uint32_t operator[](std::size_t /*row*/) const { return 1; }
-  };
-
-  RawChunk* raw_at(std::size_t first) { return reinterpret_cast<RawChunk*>(&packed_[first]); }
 
   /// A chunk of borrowed values. The last is padded with zeros in `spare`.
   template <class T>
@@ -148,38 +103,73 @@ class Gradients {
     return spare.data();
   }
 
-  template <class Visitor>
-  void with_repeats(std::size_t first, const Visitor& visitor) const {
-    if (weights_.empty()) return visitor(Once{});
-    Chunk<std::uint32_t> spare;
-    visitor(whole_chunk(std::span(weights_.repeats), first, spare));
-  }
-
-  template <class Work>
-  void for_each_chunk(const Work& work) const {
+  void for_each_chunk(FunctionRef<void(std::size_t, std::size_t)> work) const {
     team_.run(slices_.count(), [&](std::size_t slice, std::size_t thread) {
       const Interval rows = slices_[slice];
-      for (std::size_t first = rows.begin; first < rows.end; first += chunk_rows) {
-        with_kernels(instruction_set_, [&](auto kernels) { work(kernels, first, thread); });
-      }
+      for (std::size_t first = rows.begin; first < rows.end; first += chunk_rows)
+        work(first, thread);
     });
   }
 
-  DerivativePair fill(FunctionRef<void(std::size_t, RawChunk*)> differentiate) {
-    PerThread<PeakBits> parts(team_.size());
-    for_each_chunk([&](auto kernels, std::size_t first, std::size_t thread) {
-      RawChunk* raw = raw_at(first);
+  GradientSurvey round(const Rounding& rounding, double damping,
+                       FunctionRef<void(std::size_t, RawChunk&)> differentiate) {
+    is_wide_ = rounding.is_wide;
+    if (is_wide_) wide_.make_room(rows_);
+    const auto damping_steps =
+        static_cast<float>(std::min(damping * rounding.packed.hessian, 1e20));
+    std::vector<ThreadResult> results(team_.size());
+    for_each_chunk([&](std::size_t first, std::size_t thread) {
+      RawChunk raw;
       differentiate(first, raw);
-      for (std::size_t i = rows_ - first; i < chunk_rows; ++i) raw->gradients[i] = raw->hessians[i] = 0;
-      Chunk<float> spare;
-      if (!weights_.empty()) kernels.apply_weights(whole_chunk(std::span(weights_.factors), first, spare), raw);
-      kernels.raise_peaks(raw, parts[thread].value);
+      round_chunk(first, raw, rounding, damping_steps, results[thread]);
     });
-    PeakBits peaks;
-    for (const auto& part : parts) {
-      peaks = {std::max(peaks.gradient, part.value.gradient), std::max(peaks.hessian, part.value.hessian)};
+    GradientSurvey survey;
+    total_ = {};
+    for (const ThreadResult& result : results) {
+      survey.merge(result.survey);
+      total_ += result.total;
     }
-    return {from_bits<float>(peaks.gradient), from_bits<float>(peaks.hessian)};
+    return survey;
+  }
+
+  void round_chunk(std::size_t first, RawChunk& raw, const Rounding& rounding, float damping_steps,
+                   ThreadResult& result) {
+    const std::size_t count = std::min(chunk_rows, rows_ - first);
+    Chunk<float> spare_factors;
+    Chunk<std::uint32_t> spare_repeats;
+    const float* factors = nullptr;
+    const std::uint32_t* repeats = nullptr;
+    if (!weights_.empty()) {
+      factors = whole_chunk(std::span(weights_.factors), first, spare_factors);
+      repeats = whole_chunk(std::span(weights_.repeats), first, spare_repeats);
+    } else if (count < chunk_rows) {
+      // The padding gets no weight.
+      std::fill(std::fill_n(spare_factors.begin(), count, 1.0F), spare_factors.end(), 0.0F);
+      std::fill(std::fill_n(spare_repeats.begin(), count, 1), spare_repeats.end(), 0);
+      factors = spare_factors.data();
+      repeats = spare_repeats.data();
+    }
+    std::optional<PackedSum> sum;
+    with_kernels(instruction_set_, [&](auto kernels) {
+      sum = kernels.survey_and_pack(&raw, factors, repeats, rounding, damping_steps, result.survey,
+                                    &packed_[first]);
+    });
+    if (!sum) return;
+    if (!is_wide_) result.total += widen(*sum);
+    for (std::size_t i = 0; is_wide_ && i < count; ++i) {
+      const auto steps = [&](float value, double scale) {
+        return static_cast<std::int64_t>(value * scale * Rounding::widening);
+      };
+      // Under a wrong guess these may wrap, harmlessly.
+      const auto repeated = [&](std::int64_t value) {
+        return static_cast<std::int64_t>(static_cast<std::uint64_t>(value) *
+                                         (repeats != nullptr ? repeats[i] : 1));
+      };
+      wide_[first + i] = {
+          repeated(std::max<std::int64_t>(1, steps(raw.hessians[i], rounding.packed.hessian))),
+          repeated(steps(raw.gradients[i], rounding.packed.gradient))};
+      result.total += wide_[first + i];
+    }
   }
 
   ThreadTeam team_;
@@ -191,6 +181,7 @@ class Gradients {
   Buffer<PackedSum> packed_;
   Buffer<GradientSum> wide_;
   Buffer<SoftmaxChunk> softmax_;
+  GradientSum total_{};
   bool is_wide_ = false;
 };
 

@@ -154,9 +154,9 @@ class HistogramLayout {
     }
     // A block should fit the second-level cache, yet give each row enough entries to be worth a
     // visit, and its cells must be numbered in 32 bits.
-    const std::size_t count = std::max(
-        divide_up(bins, 1U << 30),
-        std::min(divide_up(bins, 32'768), static_cast<std::size_t>(entries_per_row / 16)));
+    const std::size_t count =
+        std::max(divide_up(bins, 1U << 30),
+                 std::min(divide_up(bins, 32'768), static_cast<std::size_t>(entries_per_row / 16)));
     const std::size_t first_block = blocks.size();
     blocks.resize(first_block + count);
     for (std::size_t i = 0; i < features.size(); ++i) {

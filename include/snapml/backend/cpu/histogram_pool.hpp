@@ -48,7 +48,8 @@ class HistogramPool {
       }
     }
     std::sort(families.begin(), families.end(), [&](const Family& a, const Family& b) {
-      return std::pair(tree[a.built].size.rows, a.built) > std::pair(tree[b.built].size.rows, b.built);
+      return std::pair(tree[a.built].size.rows, a.built) >
+             std::pair(tree[b.built].size.rows, b.built);
     });
 
     std::vector<std::byte*> free;

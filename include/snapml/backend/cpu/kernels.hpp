@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <optional>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -27,16 +28,15 @@ inline constexpr std::size_t chunk_rows = 256;
 template <class T>
 using Chunk = std::array<T, chunk_rows>;
 
-/// Derivatives before rounding. They take the room of a chunk of packed sums, and become one.
-struct [[gnu::may_alias]] RawChunk {
-  float gradients[chunk_rows];  // NOLINT(modernize-avoid-c-arrays): may_alias must cover the items
-  float hessians[chunk_rows];   // NOLINT(modernize-avoid-c-arrays)
+/// Derivatives before rounding.
+struct RawChunk {
+  Chunk<float> gradients;
+  Chunk<float> hessians;
 };
 
-/// The bits of the largest magnitudes.
-struct PeakBits {
-  std::int32_t gradient = 0;
-  std::int32_t hessian = 0;
+/// The repeats of rows that have no weights.
+struct Once {
+  SNAPML_SHARED std::uint32_t operator[](std::size_t /*row*/) const { return 1; }
 };
 
 /// Softmax as exp(score - shift) * scale.

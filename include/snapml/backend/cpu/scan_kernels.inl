@@ -7,7 +7,8 @@ static void combine(const void* __restrict source, std::size_t bytes, void* __re
   using Words [[gnu::vector_size(vector_bytes), gnu::may_alias]] = std::uint64_t;
   const auto* from = static_cast<const Words*>(source);
   auto* to = static_cast<Words*>(target);
-  for (std::size_t i = 0; i < bytes / vector_bytes; ++i) to[i] = subtract ? to[i] - from[i] : to[i] + from[i];
+  for (std::size_t i = 0; i < bytes / vector_bytes; ++i)
+    to[i] = subtract ? to[i] - from[i] : to[i] + from[i];
 }
 
 /// Scores the splits of several features at once, one to a lane. Packed sums are scored in
@@ -114,7 +115,8 @@ struct StripScanner {
         if (strip.missing_lanes == 0) continue;
         Integers has_missing{};
         for (std::size_t lane = 0; lane < lanes; ++lane) {
-          has_missing[lane] = -static_cast<Integer>(strip.missing_lanes >> (part + feature_in(lane)) & 1);
+          has_missing[lane] =
+              -static_cast<Integer>(strip.missing_lanes >> (part + feature_in(lane)) & 1);
         }
         const Sums lowest = load(cells);
         const Sums missing{lowest.hessians & has_missing, lowest.gradients & has_missing};

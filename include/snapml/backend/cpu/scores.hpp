@@ -35,6 +35,11 @@ class Scores {
     }
   }
 
+  void add(std::size_t output, Interval rows, const double* __restrict amounts) {
+    double* __restrict scores = of_output(output) + rows.begin;
+    for_each_index(rows.size(), [&](std::size_t i) { scores[i] += amounts[i]; });
+  }
+
   std::size_t stride() const { return round_up(rows_, chunk_rows); }
   double* of_output(std::size_t output) { return scores_.data() + output * stride(); }
   const double* of_output(std::size_t output) const { return scores_.data() + output * stride(); }

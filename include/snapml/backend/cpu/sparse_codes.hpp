@@ -28,17 +28,16 @@ class SparseColumns {
   SparseColumns(const ThreadTeam& team, const MatrixView<Scalar>& matrix, const Binning& binning,
                 const HistogramLayout& layout, const Encoder<Scalar>& encoder)
       : places_(layout.slots.size()) {
-    std::vector<std::uint32_t> features = binning.feature_of_column;
-    for (std::uint32_t& feature : features) {
-      if (feature == Binning::unused || layout.slots[feature].storage == Storage::sparse) continue;
-      feature = Binning::unused;
+    std::vector<std::uint32_t> features;
+    for (std::uint32_t feature = 0; feature < places_.size(); ++feature) {
+      if (layout.slots[feature].storage == Storage::sparse) features.push_back(feature);
     }
     const auto for_each_value = [&](const auto& visit) {
-      team.run(team.size(), [&](std::size_t part, std::size_t) {
-        const Interval own = even_part(matrix.columns, team.size(), part);
-        matrix.for_each_stored({0, matrix.rows}, own, [&](std::size_t row, std::size_t column, Scalar value) {
-          if (features[column] != Binning::unused && value != 0) visit(row, features[column], value);
-        });
+      const std::size_t parts = std::min(team.size(), features.size());
+      team.run(parts, [&](std::size_t part, std::size_t) {
+        const Interval own = even_part(features.size(), parts, part);
+        for_each_not_zero(matrix, binning, layout,
+                          std::span(features).subspan(own.begin, own.size()), visit);
       });
     };
     for_each_value([&](std::size_t, std::uint32_t feature, Scalar) { ++places_[feature].end; });
@@ -64,17 +63,47 @@ class SparseColumns {
   std::span<const Entry> entries(std::size_t feature, Interval rows) const {
     const auto all = entries(feature);
     const auto first_from = [&](std::size_t row) {
-      return std::partition_point(all.begin(), all.end(), [=](Entry entry) { return entry.row < row; });
+      return std::partition_point(all.begin(), all.end(),
+                                  [=](Entry entry) { return entry.row < row; });
     };
     return {first_from(rows.begin), first_from(rows.end)};
   }
 
  private:
+  /// `features` is a run of the sparse ones.
+  template <class Scalar, class Visitor>
+  static void for_each_not_zero(const MatrixView<Scalar>& matrix, const Binning& binning,
+                                const HistogramLayout& layout,
+                                std::span<const std::uint32_t> features, const Visitor& visit) {
+    if (!matrix.is_sparse()) {
+      for (std::size_t first = 0; first < matrix.rows; first += 64) {
+        for (const std::uint32_t feature : features) {
+          const Scalar* cell = matrix.cell(first, binning.features[feature].column);
+          for (std::size_t row = first; row < std::min(matrix.rows, first + 64);
+               ++row, cell += matrix.row_stride) {
+            if (*cell != 0) visit(row, feature, *cell);
+          }
+        }
+      }
+      return;
+    }
+    const Interval columns{binning.features[features.front()].column,
+                           binning.features[features.back()].column + std::size_t{1}};
+    matrix.for_each_stored({0, matrix.rows}, columns,
+                           [&](std::size_t row, std::size_t column, Scalar value) {
+                             const std::uint32_t feature = binning.feature_of_column[column];
+                             if (feature == Binning::unused || value == 0) return;
+                             if (layout.slots[feature].storage == Storage::sparse)
+                               visit(row, feature, value);
+                           });
+  }
+
   void sort_by_row() {
     std::vector<std::uint64_t> keys;
     for (std::size_t feature = 0; feature < places_.size(); ++feature) {
       keys.clear();
-      for (const Entry entry : entries(feature)) keys.push_back(std::uint64_t{entry.row} << 8 | entry.code);
+      for (const Entry entry : entries(feature))
+        keys.push_back(std::uint64_t{entry.row} << 8 | entry.code);
       if (std::is_sorted(keys.begin(), keys.end())) continue;
       std::sort(keys.begin(), keys.end());
       Entry* entry = &entries_[places_[feature].begin];
@@ -107,7 +136,8 @@ struct SparseRows {
     for (const std::uint32_t feature : block.features) {
       const Slot slot = layout.slots[feature];
       for (const auto entry : columns.entries(feature)) {
-        cells[starts[entry.row + std::size_t{1}]++] = static_cast<std::uint32_t>(slot.cell(entry.code));
+        cells[starts[entry.row + std::size_t{1}]++] =
+            static_cast<std::uint32_t>(slot.cell(entry.code));
       }
     }
   }

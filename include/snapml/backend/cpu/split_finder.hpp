@@ -100,7 +100,8 @@ class SplitFinder {
       // Each part has a histogram of its own to clear and to add in.
       const double cost = static_cast<double>(job.rows) * layout_.blocks[job.block].cost_per_row;
       if (cost <= fine_enough || cost < static_cast<double>(8 * job.cells)) continue;
-      const double wanted = std::min(std::ceil(cost / fine_enough), cost / static_cast<double>(4 * job.cells));
+      const double wanted =
+          std::min(std::ceil(cost / fine_enough), cost / static_cast<double>(4 * job.cells));
       job.parts = std::min(most_parts, static_cast<std::size_t>(wanted));
     }
     return jobs;
@@ -147,16 +148,17 @@ class SplitFinder {
   void build(const Job& job, Interval slices, Worker& worker, Cell* histogram) const {
     // Joining the slices' rows into long lists lets prefetching run across their ends.
     constexpr std::size_t long_enough = 32'768;
-    worker.rows.make_room(std::min(matrix_.rows, long_enough + Slices::longest) + prefetch_distance);
+    worker.rows.make_room(std::min(matrix_.rows, long_enough + Slices::longest) + prefetch_run);
     std::fill_n(histogram, job.cells, Cell{});
     const bool scattered = matrix_.rows > 16'384 && job.rows < matrix_.rows / 4 * 3;
     std::size_t count = 0;
     for (std::size_t slice = slices.begin; slice < slices.end; ++slice) {
       const auto rows = partition_.rows(slice, job.family->built);
-      number_rows(rows, static_cast<std::uint32_t>(partition_.slices[slice].begin), &worker.rows[count]);
+      number_rows(rows, static_cast<std::uint32_t>(partition_.slices[slice].begin),
+                  &worker.rows[count]);
       count += rows.size();
       if (count == 0 || (count < long_enough && slice + 1 < slices.end)) continue;
-      std::fill_n(&worker.rows[count], prefetch_distance, worker.rows[count - 1]);
+      std::fill_n(&worker.rows[count], prefetch_run, worker.rows[count - 1]);
       worker.builder.add(job.block, {worker.rows.data(), count}, scattered, gradients_, histogram);
       count = 0;
     }
@@ -164,12 +166,7 @@ class SplitFinder {
 
   static void number_rows(std::span<const SliceRow> rows, std::uint32_t first,
                           std::uint32_t* __restrict numbers) {
-    constexpr std::size_t batch = 16;
-    std::size_t i = 0;
-    for (; i + batch <= rows.size(); i += batch) {
-      for (std::size_t j = 0; j < batch; ++j) numbers[i + j] = first + rows[i + j];
-    }
-    for (; i < rows.size(); ++i) numbers[i] = first + rows[i];
+    for_each_index(rows.size(), [&](std::size_t i) { numbers[i] = first + rows[i]; });
   }
 
   /// This rank's histogram for a job.
@@ -223,8 +220,9 @@ class SplitFinder {
     }
     for (const std::uint32_t feature : std::span(block.features).subspan(block.numeric_features)) {
       if (!search.sampler.takes(node, feature)) continue;
-      ScoredSplit found = worker.categories.best(histogram + layout_.slots[feature].first_cell,
-                                                 features[feature].codes(), total, search.criterion);
+      ScoredSplit found =
+          worker.categories.best(histogram + layout_.slots[feature].first_cell,
+                                 features[feature].codes(), total, search.criterion);
       if (found.score == 0) continue;
       found.split.feature = feature;
       best.keep_better(std::move(found));

@@ -19,7 +19,8 @@ class TreeBuilder {
       : team_(team),
         matrix_(matrix),
         weights_(weights),
-        partition_(matrix.rows, team.size()),
+        partition_(matrix.rows, team.size(), instruction_set),
+        row_values_(team.size()),
         pool_(matrix.layout),
         finders_(SplitFinder<PackedSum>(team_, instruction_set, matrix, partition_),
                  SplitFinder<GradientSum>(team_, instruction_set, matrix, partition_)) {}
@@ -29,26 +30,27 @@ class TreeBuilder {
 
   /// Chooses the rows that the next trees learn from. `excluded` may be empty.
   void select_rows(const RowSampler& sampler, std::span<const std::uint8_t> excluded) {
-    for_each_slice([&](std::size_t slice, std::size_t) { partition_.select(slice, sampler, excluded); });
+    for_each_slice(
+        [&](std::size_t slice, std::size_t) { partition_.select(slice, sampler, excluded); });
   }
 
   /// Puts the selected rows in a new root, and returns this rank's share of it.
   RootTotals<GradientSum> begin_tree(const Gradients& gradients) {
     gradients_ = &gradients;
     partition_.resize(1);
-    std::vector<GradientSum> sums(partition_.slices.count());
+    std::vector<GradientSum> idle_sums(partition_.slices.count());
     gradients.visit([&]<class Cell>(const Cell* cells) {
       pool_.begin_tree(sizeof(Cell));
       for_each_slice([&](std::size_t slice, std::size_t) {
         partition_.start_with_active(slice);
         const Cell* own = cells + partition_.slices[slice].begin;
         Cell sum{};
-        for (const SliceRow row : partition_.rows(slice, 0)) sum += own[row];
-        sums[slice] = widen(sum);
+        for (const SliceRow row : partition_.idle_rows(slice)) sum += own[row];
+        idle_sums[slice] = widen(sum);
       });
     });
-    RootTotals<GradientSum> root{{}, sizes({0, 1})[0]};
-    for (const GradientSum sum : sums) root.sum += sum;
+    RootTotals<GradientSum> root{gradients.total(), sizes({0, 1})[0]};
+    for (const GradientSum sum : idle_sums) root.sum -= sum;
     return root;
   }
 
@@ -64,18 +66,21 @@ class TreeBuilder {
     });
   }
 
-  /// Moves a level's rows to its children, the nodes after it, and returns this rank's share of each.
+  /// Moves a level's rows to its children, the nodes after it, and returns this rank's share of
+  /// each.
   std::vector<NodeSize> partition(const Tree& tree, Interval level) {
     partition_.resize(tree.size());
     const Routes routes = list_routes(tree, level);
-    for_each_slice([&](std::size_t slice, std::size_t thread) { route(tree, routes, slice, thread); });
+    for_each_slice(
+        [&](std::size_t slice, std::size_t thread) { route(tree, routes, slice, thread); });
     return sizes({level.end, tree.size()});
   }
 
   /// Calls `visit(row)` for this rank's selected rows in a leaf.
   void for_each_row(std::size_t leaf, FunctionRef<void(std::size_t)> visit) const {
     for (std::size_t slice = 0; slice < partition_.slices.count(); ++slice) {
-      for (const SliceRow row : partition_.rows(slice, leaf)) visit(partition_.slices[slice].begin + row);
+      for (const SliceRow row : partition_.rows(slice, leaf))
+        visit(partition_.slices[slice].begin + row);
     }
   }
 
@@ -85,19 +90,24 @@ class TreeBuilder {
     const bool has_idle_rows = partition_.has_idle_rows();
     const Routes routes = list_routes(tree, {0, has_idle_rows ? tree.size() : 0});
     for_each_slice([&](std::size_t slice, std::size_t thread) {
-      double* own = scores.of_output(output) + partition_.slices[slice].begin;
-      const auto add_to_leaves = [&] {
+      // Scattering into scratch that is already in cache lets the scores be read in order.
+      const Interval rows = partition_.slices[slice];
+      row_values_[thread].make_room(partition_.slices.length());
+      double* __restrict row_values = row_values_[thread].data();
+      const auto scatter = [&] {
         for (std::size_t node = 0; node < tree.size(); ++node) {
           if (tree[node].left != 0) continue;
           const double value = values[node];
-          for (const SliceRow row : partition_.rows(slice, node)) own[row] += value;
+          for (const SliceRow row : partition_.rows(slice, node)) row_values[row] = value;
         }
       };
-      add_to_leaves();
-      if (!has_idle_rows) return;
-      partition_.start_with_idle(slice);
-      route(tree, routes, slice, thread);
-      add_to_leaves();
+      scatter();
+      if (has_idle_rows) {
+        partition_.start_with_idle(slice);
+        route(tree, routes, slice, thread);
+        scatter();
+      }
+      scores.add(output, rows, row_values);
     });
   }
 
@@ -135,7 +145,8 @@ class TreeBuilder {
       const std::size_t first = partition_.slices[slice].begin;
       for (std::size_t i = 0; i < nodes.size(); ++i) {
         std::uint64_t mass = 0;
-        for (const SliceRow row : partition_.rows(slice, nodes.begin + i)) mass += weights_.mass(first + row);
+        for (const SliceRow row : partition_.rows(slice, nodes.begin + i))
+          mass += weights_.mass(first + row);
         masses[slice * nodes.size() + i] = mass;
       }
     });
@@ -147,6 +158,8 @@ class TreeBuilder {
   const BinnedMatrix& matrix_;
   const RowWeights& weights_;
   RowPartition partition_;
+  /// For each thread, room for a slice.
+  std::vector<Buffer<double>> row_values_;
   HistogramPool pool_;
   std::tuple<SplitFinder<PackedSum>, SplitFinder<GradientSum>> finders_;
   const Gradients* gradients_ = nullptr;

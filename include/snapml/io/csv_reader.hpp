@@ -1,0 +1,232 @@
+// Reads a table in parallel. Threads parse pieces of the file straight into the final matrix.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <exception>
+#include <vector>
+
+#include "snapml/core/dataset.hpp"
+#include "snapml/io/csv_rows.hpp"
+#include "snapml/io/text_column.hpp"
+
+namespace snapml::detail {
+
+template <class Scalar>
+class CsvReader {
+ public:
+  CsvReader(const TextFile& file, const LoadOptions& options)
+      : file_(file),
+        options_(options),
+        team_(options.threads),
+        dialect_(file, options),
+        plan_(file, dialect_, options),
+        width_(plan_.schema.columns) {}
+
+  Dataset<Scalar> read() {
+    reserve(file_.pieces(dialect_.body, team_));
+    // A line break inside quotes may have been taken for the end of a record.
+    if (!parse()) {
+      reserve({std::string_view(dialect_.body, file_.end())});
+      parse();
+    }
+    if (find_more_text()) parse();
+    check_decimal_marks();
+
+    Dataset<Scalar> data;
+    data.schema = plan_.schema;
+    name_categories(data.schema);
+    const std::size_t rows = close_gaps(data.dropped_rows);
+    data.adopt(std::move(features_), rows, width_);
+    for (std::vector<double>& values : specials_) values.resize(values.empty() ? 0 : rows);
+    data.targets = std::move(specials_[PlannedColumn::target]);
+    data.weights = std::move(specials_[PlannedColumn::weight]);
+    data.offsets = std::move(specials_[PlannedColumn::offset]);
+    return data;
+  }
+
+ private:
+  struct Piece {
+    std::string_view text;
+    std::size_t first_row = 0;
+    std::size_t rows = 0;
+    std::size_t unlabelled = 0;
+    std::size_t thread = 0;
+    bool overran = false;
+    std::exception_ptr error{};
+  };
+
+  void reserve(const std::vector<std::string_view>& texts) {
+    pieces_.assign(texts.size(), {});
+    team_.run(texts.size(), [&](std::size_t i, std::size_t) {
+      pieces_[i] = {texts[i], 0,
+                    std::min(file_.count_lines(texts[i]), texts[i].size() / dialect_.width + 2)};
+    });
+    std::size_t rows = 0;
+    for (Piece& piece : pieces_) piece.first_row = std::exchange(rows, rows + piece.rows);
+    features_.make_room(rows * width_);
+    for (const PlannedColumn& column : plan_.columns) {
+      if (column.role < PlannedColumn::feature) specials_[column.role].resize(rows);
+    }
+  }
+
+  /// Returns false if a record ran from one piece into the next.
+  bool parse() {
+    parsers_.clear();
+    for (std::size_t thread = 0; thread < team_.size(); ++thread) {
+      parsers_.emplace_back(file_, dialect_.delimiter, plan_, options_);
+    }
+    std::atomic<std::size_t> first_fault = pieces_.size();
+    team_.run(pieces_.size(), [&](std::size_t i, std::size_t thread) {
+      if (i > first_fault) return;
+      parse_piece(pieces_[i], thread);
+      if (pieces_[i].error || pieces_[i].overran) first_fault = i;
+    });
+    // An error counts only if every piece before it ended where a record does.
+    for (const Piece& piece : pieces_) {
+      if (piece.error) std::rethrow_exception(piece.error);
+      if (piece.overran) return false;
+    }
+    return true;
+  }
+
+  void parse_piece(Piece& piece, std::size_t thread) {
+    RowParser<Scalar>& parser = parsers_[thread];
+    const char* position = piece.text.data();
+    const char* end = position + piece.text.size();
+    std::size_t row = piece.first_row;
+    std::size_t unlabelled = 0;
+    try {
+      for (typename RowParser<Scalar>::Specials values{}; position < end;) {
+        const char* record = position;
+        if (!parser.parse(position, &features_[row * width_], values)) continue;
+        if (lacks_target(parser, values[PlannedColumn::target])) {
+          ++unlabelled;
+          continue;
+        }
+        if (!std::isfinite(values[PlannedColumn::weight] + values[PlannedColumn::offset])) {
+          file_.fail_at(record, "the weight or offset is missing or infinite");
+        }
+        for (std::size_t role = 0; role < values.size(); ++role) {
+          if (!specials_[role].empty()) specials_[role][row] = values[role];
+        }
+        ++row;
+      }
+    } catch (const Error&) {
+      piece.error = std::current_exception();
+    }
+    piece = {piece.text,     piece.first_row, row - piece.first_row, unlabelled, thread,
+             position > end, piece.error};
+  }
+
+  bool lacks_target(const RowParser<Scalar>& parser, double target) const {
+    if (!plan_.schema.target.exists()) return false;
+    const auto position = static_cast<std::size_t>(plan_.schema.target.position);
+    if (!plan_.columns[position].is_text) return std::isnan(target);
+    return is_missing(
+        parser.seen[position].dictionary.entries[static_cast<std::size_t>(target)].text, options_);
+  }
+
+  /// Whether text turned up, past the first records, in a column that was taken for numbers.
+  bool find_more_text() {
+    bool found = false;
+    for (const RowParser<Scalar>& parser : parsers_) {
+      for (std::size_t i = 0; i < plan_.columns.size(); ++i) {
+        found |= parser.seen[i].has_text;
+        plan_.columns[i].is_text |= parser.seen[i].has_text;
+      }
+    }
+    return found;
+  }
+
+  [[gnu::cold]] void check_decimal_marks() const {
+    if (options_.decimal) return;
+    const auto column_with = [&](std::uint8_t spellings) -> std::optional<std::size_t> {
+      for (std::size_t i = 0; i < plan_.columns.size(); ++i) {
+        for (const RowParser<Scalar>& parser : parsers_) {
+          if ((parser.seen[i].spelling & spellings) != 0) return i;
+        }
+      }
+      return std::nullopt;
+    };
+    const auto comma = column_with(Spelling::decimal_comma | Spelling::ambiguous_comma);
+    if (!comma) return;
+    const std::string found = first_number_with_comma(*comma);
+    if (const auto point = column_with(Spelling::decimal_point)) {
+      fail<DataError>(found, " has a comma, but ", plan_.label(*point),
+                      " has numbers with a point. Correct it, or set the decimal option");
+    }
+    if (dialect_.delimiter != ';' && !column_with(Spelling::decimal_comma)) {
+      fail<DataError>(found,
+                      " has a comma that may mark decimals or thousands. Set the decimal option");
+    }
+  }
+
+  std::string first_number_with_comma(std::size_t column) const {
+    for (CellCursor cursor(file_, dialect_.delimiter, dialect_.body);;) {
+      const std::string_view cell = Record{cursor.position, cursor.next_record()}.cell(column);
+      if (cell.find(',') == cell.npos && !cursor.at_end()) continue;
+      return concat(file_.place(cell.empty() ? file_.end() : cell.data()), ", ",
+                    plan_.label(column), ": ", quote(cell));
+    }
+  }
+
+  /// Sorts each text column's names, and replaces the threads' numbers for them.
+  void name_categories(Schema& schema) {
+    std::vector<std::pair<PlannedColumn, TextColumn>> texts;
+    for (std::size_t i = 0; i < plan_.columns.size(); ++i) {
+      const PlannedColumn plan = plan_.columns[i];
+      if (!plan.is_text || plan.role == PlannedColumn::dropped) continue;
+      std::vector<const Dictionary*> seen;
+      for (const RowParser<Scalar>& parser : parsers_) seen.push_back(&parser.seen[i].dictionary);
+      texts.emplace_back(
+          plan, TextColumn(seen, options_, [](std::string_view cell) { return cell_text(cell); }));
+      if (!plan.is_settled)
+        texts.back().second.check_is_not_numbers(file_, plan_.label(i), options_);
+    }
+    team_.run(texts.empty() ? 0 : pieces_.size(), [&](std::size_t i, std::size_t) {
+      const Piece& piece = pieces_[i];
+      for (std::size_t row = piece.first_row; row < piece.first_row + piece.rows; ++row) {
+        for (const auto& [plan, text] : texts) {
+          if (plan.role == PlannedColumn::target) {
+            specials_[plan.role][row] = text.code(piece.thread, specials_[plan.role][row]);
+          } else {
+            Scalar& cell = features_[row * width_ + plan.index];
+            cell = static_cast<Scalar>(text.code(piece.thread, cell));
+          }
+        }
+      }
+    });
+    for (auto& [plan, text] : texts) {
+      if (plan.role == PlannedColumn::feature) schema.categories.resize(width_);
+      (plan.role == PlannedColumn::target ? schema.class_names : schema.categories[plan.index]) =
+          std::move(text.names);
+    }
+  }
+
+  std::size_t close_gaps(std::size_t& unlabelled) {
+    std::size_t rows = 0;
+    for (const Piece& piece : pieces_) {
+      close_gap(features_.data(), piece.first_row * width_, rows * width_, piece.rows * width_);
+      for (std::vector<double>& values : specials_) {
+        if (!values.empty()) close_gap(values.data(), piece.first_row, rows, piece.rows);
+      }
+      rows += piece.rows;
+      unlabelled += piece.unlabelled;
+    }
+    return rows;
+  }
+
+  const TextFile& file_;
+  const LoadOptions& options_;
+  ThreadTeam team_;
+  Dialect dialect_;
+  TablePlan plan_;
+  std::size_t width_;
+  std::vector<Piece> pieces_;
+  std::vector<RowParser<Scalar>> parsers_;
+  Buffer<Scalar> features_;
+  std::array<std::vector<double>, PlannedColumn::special_roles> specials_;
+};
+
+}  // namespace snapml::detail

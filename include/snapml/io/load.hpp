@@ -1,0 +1,176 @@
+// Reads a data file of any format, which is told by its content.
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "snapml/core/conform.hpp"
+#include "snapml/io/csv_reader.hpp"
+#include "snapml/io/file_format.hpp"
+#include "snapml/io/ibm_snap_format.hpp"
+#include "snapml/io/precision.hpp"
+#include "snapml/io/snap_format.hpp"
+#include "snapml/io/svmlight_reader.hpp"
+
+namespace snapml {
+
+/// Whether the bytes start as a gzip, bzip2, xz, zstd, lz4 or zip file does.
+inline bool is_compressed(std::string_view bytes) {
+  using namespace std::string_view_literals;
+  const auto starts = [&](std::string_view magic) { return bytes.starts_with(magic); };
+  return starts("\x1F\x8B") ||
+         starts(
+             "\xFD"
+             "7zXZ") ||
+         starts("\x28\xB5\x2F\xFD") || starts("\x04\x22\x4D\x18") || starts("PK\x03\x04") ||
+         (starts("BZh") && bytes.size() > 10 && bytes.substr(4, 6) == "1AY&SY"sv);
+}
+
+[[gnu::cold]] inline FileFormat detect_format(const FileBytes& file) {
+  const std::string_view bytes = file.bytes;
+  if (bytes.starts_with(detail::data_file.magic)) return FileFormat::snap;
+  if (detail::looks_like_ibm_snap(bytes)) return FileFormat::ibm_snap;
+  const auto refuse = [&](const char* reason) { detail::fail<FileError>(file.name, reason); };
+  if (bytes.starts_with(detail::model_file.magic)) refuse(" is a model, not data");
+  if (is_compressed(bytes)) refuse(" is compressed or a workbook; unpack it, or save it as CSV");
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
+    refuse(" is UTF-16 text; save it as UTF-8");
+  if (bytes.substr(0, 4096).find('\0') != bytes.npos) {
+    refuse(" is neither UTF-8 text nor a snap file, or it is damaged");
+  }
+  return detail::looks_like_svmlight(detail::TextFile(file)) ? FileFormat::svmlight
+                                                             : FileFormat::csv;
+}
+
+namespace detail {
+
+[[gnu::cold]] inline void check_load_options(const LoadOptions& options) {
+  if (options.part.index >= options.part.count) {
+    fail<ParameterError>("part.index is ", options.part.index,
+                         "; it must be below part.count, which is ", options.part.count);
+  }
+  if (options.decimal && options.decimal != '.' && options.decimal != ',') {
+    fail<ParameterError>("decimal is ", quote({&*options.decimal, 1}), "; it must be '.' or ','");
+  }
+  check_parameter("index_base", options.index_base, Range::from_to(0, 1));
+}
+
+/// A named column is removed. One without a name is zeroed, so that the others keep their places.
+template <class Scalar>
+Dataset<Scalar> drop_columns(const Dataset<Scalar>& data, const std::vector<ColumnRef>& columns,
+                             const std::string& file) {
+  std::vector<bool> is_dropped(data.columns());
+  for (const ColumnRef& column : columns) {
+    is_dropped[find_column(column, data.schema.column_names, data.columns(), file)] = true;
+  }
+  Dataset<Scalar> result = data;
+  if (data.schema.column_names.empty()) {
+    result.adopt(collect_csr<Scalar>(data.rows(),
+                                     [&](auto emit) {
+                                       data.features.for_each_stored(
+                                           [&](std::size_t row, std::size_t column, Scalar value) {
+                                             if (!is_dropped[column]) emit(row, column, value);
+                                           });
+                                     }),
+                 data.columns());
+    return result;
+  }
+  Schema kept = data.schema;
+  kept.column_names.clear();
+  kept.categories.clear();
+  for (std::size_t column = 0; column < data.columns(); ++column) {
+    if (is_dropped[column]) continue;
+    kept.column_names.push_back(data.schema.column_names[column]);
+    if (!data.schema.categories.empty()) kept.categories.push_back(data.schema.categories[column]);
+  }
+  kept.columns = kept.column_names.size();
+  result = conform(data, kept);
+  result.schema = std::move(kept);
+  return result;
+}
+
+/// svmlight and snap files say for themselves what their columns are for.
+template <class Scalar>
+Dataset<Scalar> apply_column_options(Dataset<Scalar> data, const LoadOptions& options,
+                                     const std::string& file) {
+  const auto& names = data.schema.column_names;
+  const bool names_feature =
+      std::find(names.begin(), names.end(), options.target.text) != names.end();
+  const auto lacks = [](const ColumnRef& column, const Values& values) {
+    return !column.empty() && values.empty();
+  };
+  if (lacks(options.target, data.targets) || (!options.target.empty() && names_feature) ||
+      lacks(options.weight, data.weights) || lacks(options.offset, data.offsets) ||
+      !options.categorical.empty()) {
+    fail<ParameterError>(file,
+                         " is not a table, so its target, weight, offset and categorical "
+                         "columns were settled when it was written");
+  }
+  if (options.features_only) data.targets = data.weights = {};
+  return options.drop.empty() ? data : drop_columns(data, options.drop, file);
+}
+
+template <class Scalar>
+Dataset<Scalar> read_whole(const FileBytes& file, FileFormat format, const LoadOptions& options) {
+  if (format == FileFormat::ibm_snap) return convert_scalar<Scalar>(IbmSnapReader(file).read());
+  const TextFile text(file);
+  return format == FileFormat::svmlight ? SvmlightReader<Scalar>(text, options).read()
+                                        : CsvReader<Scalar>(text, options).read();
+}
+
+}  // namespace detail
+
+/// A snap file of the same scalar is used where it is mapped, with no copy.
+template <class Scalar>
+Dataset<Scalar> load(const FileBytes& file, const LoadOptions& options = {}) {
+  detail::check_load_options(options);
+  const FileFormat format = options.format ? *options.format : detect_format(file);
+  Dataset<Scalar> data;
+  if (format == FileFormat::snap) {
+    const detail::SnapFile snap(file);
+    const detail::ThreadTeam team(options.threads);
+    data = snap.description.scalar_bytes == 4
+               ? detail::convert_scalar<Scalar>(snap.map<float>(options.part, team))
+               : detail::convert_scalar<Scalar>(snap.map<double>(options.part, team));
+  } else {
+    data = detail::read_whole<Scalar>(file, format, options);
+    const detail::Interval rows =
+        detail::even_part(data.rows(), options.part.count, options.part.index);
+    if (options.part.count > 1) data = data.slice(rows.begin, rows.size());
+  }
+  const bool is_table = format == FileFormat::csv || format == FileFormat::tsv;
+  return is_table ? data : detail::apply_column_options(data, options, file.name);
+}
+
+#ifdef SNAPML_PRECOMPILED
+extern template Dataset<float> load(const FileBytes&, const LoadOptions&);
+extern template Dataset<double> load(const FileBytes&, const LoadOptions&);
+#endif
+
+template <class Scalar = float>
+Dataset<Scalar> load(const std::string& path, const LoadOptions& options = {}) {
+  return load<Scalar>(FileBytes::open(path), options);
+}
+
+using AnyDataset = std::variant<Dataset<float>, Dataset<double>>;
+
+/// Holds the features as float unless that would merge values that the file tells apart.
+/// A snap file keeps the scalar that it has.
+/// It is a template only so that programs which do not call it do not compile both readers.
+template <class Options = LoadOptions>
+AnyDataset load_fitting(const FileBytes& file, Options options = {}) {
+  if (file.bytes.starts_with(detail::data_file.magic) &&
+      detail::SnapFile(file).description.scalar_bytes == 8) {
+    return load<double>(file, options);
+  }
+  try {
+    options.refuse_rounding = true;
+    return load<float>(file, options);
+  } catch (const PrecisionError&) {
+    const Dataset<double> data = load<double>(file, options);
+    if (detail::needs_double(detail::ThreadTeam(options.threads), data.features)) return data;
+    return detail::convert_scalar<float>(data);
+  }
+}
+
+}  // namespace snapml

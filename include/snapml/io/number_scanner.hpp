@@ -1,0 +1,153 @@
+// Reads the common spellings of numbers several times faster than std::from_chars, with the same
+// results. Whatever it declines is left to std::from_chars.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "snapml/core/bytes.hpp"
+#include "snapml/math/elementary.hpp"
+
+namespace snapml::detail {
+
+/// What a number's spelling says about its file.
+struct Spelling {
+  static constexpr std::uint8_t decimal_point = 1;
+  static constexpr std::uint8_t decimal_comma = 2;
+  /// As in 1,234.
+  static constexpr std::uint8_t ambiguous_comma = 4;
+  /// It has more digits than a float is sure to keep.
+  static constexpr std::uint8_t long_number = 8;
+};
+
+/// The scanner reads this far from where it starts.
+inline constexpr std::ptrdiff_t scanner_reach = 64;
+
+template <class Number, std::size_t count>
+inline constexpr auto powers_of_ten = [] {
+  std::array<Number, count> powers{1};
+  for (std::size_t i = 1; i < count; ++i) powers[i] = powers[i - 1] * 10;
+  return powers;
+}();
+
+/// Appends up to eight digits to `number` without a branch, and returns how many there were.
+[[gnu::always_inline]] inline unsigned scan_eight_digits(const char* text, std::uint64_t& number) {
+  auto word = load_unaligned<std::uint64_t>(text);
+  if constexpr (std::endian::native == std::endian::big) word = __builtin_bswap64(word);
+  word ^= 0x3030303030303030;
+  const std::uint64_t others = ((word + 0x7676767676767676) | word) & 0x8080808080808080;
+  const auto count = static_cast<unsigned>(std::countr_zero(others)) / 8;
+  // In two steps, because a shift by 64 is undefined.
+  word = word << (32 - 4 * count) << (32 - 4 * count);
+  word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
+  word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
+  word = (word * 10'000 + (word >> 32)) & 0xFFFFFFFF;
+  number = number * powers_of_ten<std::uint64_t, 9>[count] + word;
+  return count;
+}
+
+/// Takes up to 24 digits. Past 19, `number` has overflowed.
+[[gnu::always_inline]] inline unsigned scan_digits(const char* text, std::uint64_t& number) {
+  unsigned count = scan_eight_digits(text, number);
+  if (count == 8) count += scan_eight_digits(text + 8, number);
+  if (count == 16) count += scan_eight_digits(text + 16, number);
+  return count;
+}
+
+inline bool is_digit(char c) { return static_cast<unsigned char>(c - '0') < 10; }
+
+/// Reads an exponent of one or two digits after its letter. Returns its end, or null.
+inline const char* scan_exponent(const char* text, int& exponent) {
+  const int sign = *text == '-' ? -1 : 1;
+  text += *text == '-' || *text == '+' ? 1 : 0;
+  if (!is_digit(*text)) return nullptr;
+  int size = *text++ - '0';
+  if (is_digit(*text)) size = size * 10 + (*text++ - '0');
+  exponent += sign * size;
+  return text;
+}
+
+/// Whether a value that may be two units off in its last place still rounds to the right float.
+inline bool rounds_safely_to_float(double value) {
+  constexpr std::int64_t halfway = 1 << 28;
+  return std::abs((bits_of(value) & (2 * halfway - 1)) - halfway) > 4;
+}
+
+/// Returns the end of the number, or null if it declines. `other_mark` may stand for the decimal
+/// point. The value is the nearest double, or one that rounds to the same `Scalar`.
+template <class Scalar>
+[[gnu::always_inline]] inline const char* scan_number(const char* text, char other_mark,
+                                                      double& value, std::uint8_t& spelling) {
+  const bool negative = *text == '-';
+  text += negative ? 1 : 0;
+  std::uint64_t digits = 0;
+  unsigned whole = 1;
+  if (is_digit(text[0]) && !is_digit(text[1])) {
+    digits = static_cast<unsigned>(*text - '0');
+  } else {
+    whole = scan_digits(text, digits);
+    if (whole == 0 || whole > 19) return nullptr;
+  }
+  text += whole;
+
+  int exponent = 0;
+  std::uint8_t found = 0;
+  if (const char mark = *text; mark == '.' || mark == other_mark) {
+    const bool below_one = digits == 0;
+    const unsigned fraction = scan_digits(++text, digits);
+    // Zeros before the first other digit take no room.
+    const unsigned zeros =
+        below_one && fraction > 19
+            ? static_cast<unsigned>(std::string_view(text, fraction).find_first_not_of('0'))
+            : 0;
+    if (fraction == 0 || fraction > 22 || (below_one ? 0 : whole) + fraction - zeros > 19)
+      return nullptr;
+    text += fraction;
+    exponent = -static_cast<int>(fraction);
+    found = Spelling::decimal_point;
+    if (mark != '.')
+      found = whole <= 3 && fraction == 3 && !below_one ? Spelling::ambiguous_comma
+                                                        : Spelling::decimal_comma;
+  }
+  if ((*text | ' ') == 'e') {
+    text = scan_exponent(text + 1, exponent);
+    if (text == nullptr || exponent < -22 || exponent > 19) return nullptr;
+  }
+  // Both operands are exact if the digits fit in 53 bits, so one operation rounds correctly.
+  const auto& powers = powers_of_ten<double, 23>;
+  auto size = static_cast<double>(digits);
+  if (exponent < 0) size /= powers[static_cast<std::size_t>(-exponent)];
+  if (exponent > 0) size *= powers[static_cast<std::size_t>(exponent)];
+  if (digits >> 53 != 0 && (sizeof(Scalar) == 8 || !rounds_safely_to_float(size))) return nullptr;
+
+  value = from_bits<double>(bits_of(size) | (negative ? sign_bit<double> : 0));
+  spelling |=
+      found | (digits >= (exponent == 0 ? 1U << 24 : 1'000'000) ? Spelling::long_number : 0);
+  return text;
+}
+
+/// The double that strtod gives in the C locale, if the whole text is a number.
+inline std::optional<double> read_number(std::string_view text) {
+  if (const auto number = from_text<double>(text)) return number;
+  if (text.empty() || !is_digit(text.back())) return std::nullopt;
+  // What is out of range becomes zero or infinity.
+  const auto wider = from_text<long double>(text);
+  return wider ? std::optional(static_cast<double>(*wider)) : std::nullopt;
+}
+
+/// Whether a float is sure to tell this from every other number of which the same is true.
+inline bool suits_float(double value) {
+  if (!std::isfinite(value) || (std::abs(value) < 0x1p24 && value == std::trunc(value)))
+    return true;
+  if (!std::isnormal(static_cast<float>(value))) return false;
+  std::array<char, 32> text{};
+  const char* end =
+      std::to_chars(text.begin(), text.end(), value, std::chars_format::scientific, 5).ptr;
+  return from_text<double>({text.data(), end}) == value;
+}
+
+}  // namespace snapml::detail

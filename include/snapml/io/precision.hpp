@@ -1,0 +1,91 @@
+// Between float and double features.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cmath>
+#include <vector>
+
+#include "snapml/core/dataset.hpp"
+#include "snapml/core/threads.hpp"
+#include "snapml/math/elementary.hpp"
+
+namespace snapml::detail {
+
+template <class To, class From>
+Dataset<To> convert_scalar(const Dataset<From>& data) {
+  if constexpr (std::is_same_v<To, From>) {
+    return data;
+  } else {
+    const MatrixView<From>& matrix = data.features;
+    const auto for_each_entry = [&](auto emit) {
+      matrix.for_each_stored([&](std::size_t row, std::size_t column, From value) {
+        if (std::isinf(static_cast<To>(value)) && !std::isinf(value)) {
+          fail<PrecisionError>(value, " in row ", row,
+                               " is too large for a float; use double precision");
+        }
+        emit(row, column, static_cast<To>(value));
+      });
+    };
+    Dataset<To> result;
+    if (matrix.is_sparse()) {
+      result.adopt(collect_csr<To>(matrix.rows, for_each_entry), matrix.columns);
+    } else {
+      Buffer<To> cells(matrix.rows * matrix.columns);
+      for_each_entry([&](std::size_t row, std::size_t column, To value) {
+        cells[row * matrix.columns + column] = value;
+      });
+      result.adopt(std::move(cells), matrix.rows, matrix.columns);
+    }
+    result.targets = data.targets;
+    result.weights = data.weights;
+    result.offsets = data.offsets;
+    result.schema = data.schema;
+    result.dropped_rows = data.dropped_rows;
+    return result;
+  }
+}
+
+/// Whether two of `values` are different doubles but the same float. `table` is scratch.
+inline bool merge_as_floats(const std::vector<double>& values, std::vector<double>& table) {
+  // Zero marks an empty slot; it is not among the values.
+  table.assign(std::bit_ceil(2 * values.size()), 0);
+  for (const double value : values) {
+    const auto rounded = static_cast<float>(value);
+    if (rounded == 0 || (std::isinf(rounded) && !std::isinf(value))) return true;
+    std::size_t slot = static_cast<std::uint32_t>(bits_of(rounded)) * 0x9E3779B97F4A7C15ULL >> 32;
+    for (slot &= table.size() - 1; table[slot] != value; slot = (slot + 1) & (table.size() - 1)) {
+      if (table[slot] == 0) {
+        table[slot] = value;
+        break;
+      }
+      if (static_cast<float>(table[slot]) == rounded) return true;
+    }
+  }
+  return false;
+}
+
+/// Whether floats would merge two values that a column tells apart.
+inline bool needs_double(const ThreadTeam& team, const MatrixView<double>& matrix) {
+  std::atomic<bool> found = false;
+  // Each batch of columns takes a pass over the matrix and a copy of its own values.
+  team.run_blocks(matrix.columns,
+                  std::max<std::size_t>(1, divide_up(matrix.columns, 4 * team.size())),
+                  [&](Interval columns, std::size_t) {
+                    if (found) return;
+                    std::vector<std::vector<double>> values(columns.size());
+                    matrix.for_each_stored({0, matrix.rows}, columns,
+                                           [&](std::size_t, std::size_t column, double value) {
+                                             if (value != 0 && !std::isnan(value))
+                                               values[column - columns.begin].push_back(value);
+                                           });
+                    std::vector<double> table;
+                    for (std::size_t i = 0; i < values.size() && !found; ++i) {
+                      if (merge_as_floats(values[i], table)) found = true;
+                    }
+                  });
+  return found;
+}
+
+}  // namespace snapml::detail

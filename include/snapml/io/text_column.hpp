@@ -1,0 +1,95 @@
+// From what each thread saw of a text column to its sorted names.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "snapml/io/csv_cells.hpp"
+#include "snapml/io/dictionary.hpp"
+
+namespace snapml::detail {
+
+class TextColumn {
+ public:
+  Names names;
+
+  /// `seen` has a dictionary for each thread, and `spell` gives the text that an entry stands for.
+  [[gnu::cold]] TextColumn(std::span<const Dictionary* const> seen, const LoadOptions& options,
+                           FunctionRef<std::string(std::string_view)> spell) {
+    for (const Dictionary* dictionary : seen) {
+      for (const Dictionary::Entry& entry : dictionary->entries) {
+        if (!is_missing(entry.text, options)) names.push_back(spell(entry.text));
+      }
+    }
+    sort_distinct(names);
+    tallies_.resize(names.size());
+    for (const Dictionary* dictionary : seen) {
+      std::vector<double>& codes = codes_.emplace_back();
+      for (const Dictionary::Entry& entry : dictionary->entries) {
+        codes.push_back(std::nan(""));
+        if (is_missing(entry.text, options)) continue;
+        const std::size_t code = *find_sorted(names, spell(entry.text));
+        codes.back() = static_cast<double>(code);
+        Tally& tally = tallies_[code];
+        tally.count += entry.count;
+        if (tally.first == nullptr || entry.text.data() < tally.first)
+          tally.first = entry.text.data();
+      }
+    }
+  }
+
+  /// The position among `names` of one thread's entry, or NaN if it is missing.
+  double code(std::size_t thread, double entry) const {
+    return codes_[thread][static_cast<std::size_t>(entry)];
+  }
+
+  /// Refuses a column that is more likely numbers with a fault than categories.
+  [[gnu::cold]] void check_is_not_numbers(const TextFile& file, const std::string& label,
+                                          const LoadOptions& options) const {
+    std::size_t number_cells = 0;
+    std::size_t text_cells = 0;
+    std::size_t texts = 0;
+    bool all_dressed = true;
+    std::size_t first_text = 0;
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (is_number(names[i], options.decimal)) {
+        number_cells += tallies_[i].count;
+        continue;
+      }
+      if (texts++ == 0 || tallies_[i].first < tallies_[first_text].first) first_text = i;
+      text_cells += tallies_[i].count;
+      all_dressed = all_dressed && is_dressed_number(names[i]);
+    }
+    if (texts == 0) return;
+    const auto refuse = [&](const char* reason) {
+      fail<DataError>(file.place(tallies_[first_text].first), ", ", label, ": ",
+                      quote(names[first_text]), reason, ", or name the column as categorical");
+    };
+    if (all_dressed) {
+      refuse(
+          " is a formatted number. Save plain numbers, set the decimal option if marks group the "
+          "thousands");
+    }
+    // A short list such as 2, 3, 4, more is a set of categories.
+    constexpr std::size_t few = 20;
+    const bool is_short_list =
+        names.size() <= few && text_cells > 1 && 9 * text_cells > number_cells;
+    if ((number_cells >= text_cells && !is_short_list) ||
+        (names.size() - texts > few && texts <= 3)) {
+      refuse(
+          " is not a number, but the column holds numbers. Correct it, list it as a missing value");
+    }
+  }
+
+ private:
+  struct Tally {
+    std::size_t count = 0;
+    const char* first = nullptr;
+  };
+
+  std::vector<Tally> tallies_;
+  std::vector<std::vector<double>> codes_;
+};
+
+}  // namespace snapml::detail

@@ -1,0 +1,115 @@
+// What the readers of text share: lines, pieces for threads, and errors that say where.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <string_view>
+#include <vector>
+
+#include "snapml/core/threads.hpp"
+#include "snapml/io/file_bytes.hpp"
+#include "snapml/io/load_options.hpp"
+#include "snapml/io/number_scanner.hpp"
+
+namespace snapml::detail {
+
+inline std::size_t count_byte(std::string_view text, char wanted) {
+  // Short fixed runs with a narrow counter vectorise under -O2.
+  constexpr std::size_t run = 128;
+  std::size_t count = 0;
+  for (; text.size() >= run; text.remove_prefix(run)) {
+    std::uint8_t in_run = 0;
+    for (std::size_t i = 0; i < run; ++i)
+      in_run = static_cast<std::uint8_t>(in_run + (text[i] == wanted ? 1 : 0));
+    count += in_run;
+  }
+  return count + static_cast<std::size_t>(std::count(text.begin(), text.end(), wanted));
+}
+
+class TextFile {
+ public:
+  /// Without a byte-order mark.
+  std::string_view text;
+  /// A carriage return before a line feed counts as a space.
+  char newline = '\n';
+
+  explicit TextFile(const FileBytes& file) : text(file.bytes), name_(file.name) {
+    if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+    const std::string_view head = text.substr(0, 1 << 20);
+    if (count_byte(head, '\r') > 8 * count_byte(head, '\n')) newline = '\r';
+  }
+
+  const std::string& name() const { return name_; }
+  const char* begin() const { return text.data(); }
+  const char* end() const { return text.data() + text.size(); }
+
+  const char* line_end(const char* position) const {
+    const void* found = std::memchr(position, newline, static_cast<std::size_t>(end() - position));
+    return found != nullptr ? static_cast<const char*>(found) : end();
+  }
+
+  const char* next_line(const char* position) const {
+    const char* stop = line_end(position);
+    return stop == end() ? stop : stop + 1;
+  }
+
+  /// The text from `start` on, in runs of whole lines, enough of them to balance the threads.
+  std::vector<std::string_view> pieces(const char* start, const ThreadTeam& team) const {
+    const auto size = static_cast<std::size_t>(end() - start);
+    const std::size_t length = std::max<std::size_t>(1 << 16, size / (16 * team.size()));
+    std::vector<std::string_view> result;
+    while (start != end()) {
+      const char* stop =
+          next_line(start + std::min(length, static_cast<std::size_t>(end() - start)));
+      result.emplace_back(start, stop);
+      start = stop;
+    }
+    return result;
+  }
+
+  std::size_t count_lines(std::string_view piece) const {
+    return count_byte(piece, newline) + (piece.ends_with(newline) ? 0 : 1);
+  }
+
+  [[gnu::cold]] std::string place(const char* position) const {
+    return concat(name_, ", line ", 1 + count_byte({begin(), position}, newline));
+  }
+
+  template <class Kind = DataError, class... Parts>
+  [[noreturn]] void fail_at(const char* position, Parts... parts) const {
+    fail<Kind>(place(position), ": ", parts...);
+  }
+
+  /// A feature's value as a `Scalar`, for the numbers that the scanner declined.
+  template <class Scalar>
+  Scalar narrow(double value, const char* position, const LoadOptions& options) const {
+    if (std::isinf(static_cast<Scalar>(value)) && !std::isinf(value)) {
+      fail_at<PrecisionError>(position, value, " is too large for a float; use double precision");
+    }
+    if (sizeof(Scalar) == 4 && options.refuse_rounding && !suits_float(value))
+      refuse_rounding(position);
+    return static_cast<Scalar>(value);
+  }
+
+  [[noreturn]] void refuse_rounding(const char* position) const {
+    fail_at<PrecisionError>(position, "a number has more digits than a float is sure to keep");
+  }
+
+ private:
+  std::string name_;
+};
+
+inline bool is_missing(std::string_view cell, const LoadOptions& options) {
+  return cell.empty() ||
+         std::find(options.missing.begin(), options.missing.end(), cell) != options.missing.end();
+}
+
+/// Pieces are parsed in parallel into places sized for the most that each could hold. This moves a
+/// piece's items down to close the gap before it.
+template <class Item>
+void close_gap(Item* items, std::size_t from, std::size_t to, std::size_t count) {
+  if (from != to && count > 0) std::memmove(items + to, items + from, count * sizeof(Item));
+}
+
+}  // namespace snapml::detail

@@ -1,0 +1,7 @@
+// The whole library. A program that needs less builds sooner with just the headers that it uses.
+#pragma once
+
+#include "snapml/core/version.hpp"
+#include "snapml/ensemble/snapboost.hpp"
+#include "snapml/io/load.hpp"
+#include "snapml/io/save.hpp"

@@ -1,0 +1,14 @@
+"""Fast classical machine learning with scikit-learn's interface."""
+
+from ._core import version as __version__
+from ._fallback import FallbackWarning
+from ._snapboost import SnapBoostClassifier, SnapBoostRegressor
+from ._svmlight import load_svmlight_file
+
+__all__ = [
+    "FallbackWarning",
+    "SnapBoostClassifier",
+    "SnapBoostRegressor",
+    "__version__",
+    "load_svmlight_file",
+]

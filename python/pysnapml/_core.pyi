@@ -1,0 +1,77 @@
+from collections.abc import Callable
+from typing import Any
+
+from numpy.typing import NDArray
+from typing_extensions import Self
+
+version: str
+
+class Parameter:
+    name: str
+    kind: str
+    value: str
+    allowed: str
+    help: str
+
+class Progress:
+    round: int
+    most_rounds: int
+    seconds: float
+    validation: float | None
+
+class Data:
+    @staticmethod
+    def dense(cells: NDArray[Any]) -> Data: ...
+    @staticmethod
+    def sparse(
+        by_row: bool,
+        rows: int,
+        columns: int,
+        starts: NDArray[Any],
+        indices: NDArray[Any],
+        values: NDArray[Any],
+        /,
+    ) -> Data: ...
+    def describe(self, names: list[str], categories: list[list[str]], /) -> None: ...
+    def label(
+        self,
+        targets: NDArray[Any] | None,
+        class_names: list[str],
+        weights: NDArray[Any] | None,
+        offsets: NDArray[Any] | None,
+    ) -> None: ...
+
+class _Fitted:
+    parameters: list[Parameter]
+    history: list[Progress]
+    rounds: int
+    columns: int
+    column_names: list[str]
+    classes: list[float]
+    class_names: list[str]
+    feature_importances: list[float]
+    @classmethod
+    def fit(
+        cls,
+        settings: dict[str, str],
+        threads: int,
+        data: Data,
+        validation: Data | None,
+        callback: Callable[[Progress], bool] | None,
+    ) -> Self: ...
+    @classmethod
+    def load(cls, path: str, /) -> Self: ...
+    def save(self, path: str, /) -> None: ...
+    def predict(self, data: Data, threads: int, /) -> NDArray[Any]: ...
+    def predict_raw(self, data: Data, threads: int, /) -> NDArray[Any]: ...
+
+class Regressor(_Fitted): ...
+
+class Classifier(_Fitted):
+    def predict_proba(self, data: Data, threads: int, /) -> NDArray[Any]: ...
+
+_Csr = tuple[NDArray[Any], NDArray[Any], NDArray[Any], int, NDArray[Any]]
+
+def snapboost_parameters() -> list[Parameter]: ...
+def load_svmlight_float32(path: str, index_base: int | None, threads: int) -> _Csr: ...
+def load_svmlight_float64(path: str, index_base: int | None, threads: int) -> _Csr: ...

@@ -1,0 +1,53 @@
+"""Python keywords from the parameters that the C++ library declares."""
+
+import inspect
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any
+
+from . import _core
+
+_READERS: dict[str, Callable[[str], Any]] = {
+    "integer": int,
+    "real": float,
+    "integers": lambda text: [int(item) for item in text.split(",")],
+}
+
+
+def from_text(parameter: _core.Parameter) -> Any:
+    if parameter.value in ("auto", ""):
+        return None
+    return _READERS.get(parameter.kind, str)(parameter.value)
+
+
+def to_text(value: Any) -> str:
+    if isinstance(value, str | bool | Integral):
+        return str(value)
+    if isinstance(value, Real):
+        return repr(float(value))
+    return ",".join(map(to_text, value)) if hasattr(value, "__iter__") else str(value)
+
+
+def constructor(parameters: list[_core.Parameter], **extras: Any) -> Callable[..., None]:
+    """An ``__init__`` that stores its keywords, with the signature that scikit-learn inspects."""
+    defaults = {parameter.name: from_text(parameter) for parameter in parameters} | extras
+
+    def __init__(self: Any, **keywords: Any) -> None:
+        if unknown := keywords.keys() - defaults.keys():
+            raise TypeError(f"{type(self).__name__} has no parameter {min(unknown)!r}")
+        vars(self).update(defaults | keywords)
+
+    signature = [inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)]
+    for name, default in defaults.items():
+        signature.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default))
+    vars(__init__)["__signature__"] = inspect.Signature(signature)
+    return __init__
+
+
+def docstring(parameters: list[_core.Parameter]) -> str:
+    """The entries of a NumPy-style Parameters section."""
+    return "".join(
+        f"{parameter.name} : {parameter.allowed}, default={from_text(parameter)!r}\n"
+        f"    {parameter.help.replace('auto', 'None')}\n"
+        for parameter in parameters
+    )

@@ -1,0 +1,46 @@
+// What the command line asks for, and the commands that do it.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "snapml/backend/cpu/instruction_set.hpp"
+#include "snapml/io/load_options.hpp"
+
+namespace snapml::tool {
+
+enum class Precision { automatic, single, twice };
+
+struct Request {
+  std::string estimator;
+  std::string data;
+  std::string model;
+  std::string output;
+  std::string validation;
+  std::string continue_from;
+  std::map<std::string, std::string> parameters;
+  LoadOptions reading;
+  Precision precision = Precision::automatic;
+  std::optional<FileFormat> output_format;
+  std::optional<InstructionSet> instruction_set;
+  bool json = false;
+  bool quiet = false;
+  bool probabilities = false;
+};
+
+struct EstimatorHelp {
+  std::string name;
+  std::vector<ParameterDescription> parameters;
+};
+
+std::vector<EstimatorHelp> list_estimators();
+
+void train(const Request& request);
+void predict(const Request& request);
+void evaluate(const Request& request);
+void convert(const Request& request);
+void info(const Request& request);
+
+}  // namespace snapml::tool

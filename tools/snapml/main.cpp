@@ -1,0 +1,255 @@
+// The snapml program's command line.
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <csignal>
+#include <iostream>
+#include <new>
+
+#include "commands.hpp"
+#include "snapml/core/version.hpp"
+
+namespace {
+
+using snapml::tool::Precision;
+using snapml::tool::Request;
+
+constexpr int usage_error = 2;
+
+/// A flag that takes one of some words.
+template <class Value, class Destination>
+CLI::Option* add_choice(CLI::App* command, const std::string& flag, Destination& destination,
+                        const std::vector<std::pair<std::string, Value>>& choices,
+                        const std::string& help) {
+  std::vector<std::string> words;
+  words.reserve(choices.size());
+  for (const auto& choice : choices) words.push_back(choice.first);
+  const auto choose = [&destination, choices](const std::string& word) {
+    for (const auto& choice : choices) {
+      if (choice.first == word) destination = choice.second;
+    }
+  };
+  return command->add_option_function<std::string>(flag, choose, help)
+      ->check(CLI::IsMember(words))
+      ->type_name("");
+}
+
+template <class Enumeration>
+CLI::Option* add_enumeration(CLI::App* command, const std::string& flag,
+                             std::optional<Enumeration>& destination, const std::string& help) {
+  std::vector<std::pair<std::string, Enumeration>> named;
+  for (const auto& choice : choices(Enumeration{})) named.emplace_back(choice.name, choice.value);
+  return add_choice(command, flag, destination, named, help);
+}
+
+CLI::Option* add_columns(CLI::App* command, const std::string& flag,
+                         std::vector<snapml::ColumnRef>& columns, const std::string& help) {
+  const auto assign = [&columns](const std::vector<std::string>& names) {
+    columns.assign(names.begin(), names.end());
+  };
+  return command->add_option_function<std::vector<std::string>>(flag, assign, help)
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("COLUMN,...");
+}
+
+void add_reading_options(CLI::App* command, Request& request) {
+  snapml::LoadOptions& reading = request.reading;
+  const auto add_missing = [&reading](const std::vector<std::string>& cells) {
+    reading.missing = cells;
+  };
+  for (CLI::Option* option :
+       {command
+            ->add_option("--target", reading.target.text,
+                         "The column to predict: a name, a position from 0, or last")
+            ->type_name("COLUMN"),
+        command->add_option("--weight", reading.weight.text, "The column of sample weights")
+            ->type_name("COLUMN"),
+        command
+            ->add_option("--offset", reading.offset.text,
+                         "The column that is added to the raw score")
+            ->type_name("COLUMN"),
+        add_columns(command, "--drop", reading.drop, "Columns to leave out"),
+        add_columns(command, "--categorical", reading.categorical,
+                    "Columns that hold categories even where they look like numbers"),
+        add_enumeration(command, "--format", reading.format,
+                        "The input's format, if its content misleads"),
+        add_choice<bool>(command, "--header", reading.header, {{"yes", true}, {"no", false}},
+                         "Whether a table starts with names"),
+        add_choice<char>(command, "--delimiter", reading.delimiter,
+                         {{",", ','}, {";", ';'}, {"|", '|'}, {"tab", '\t'}, {"space", ' '}},
+                         "What stands between a table's cells"),
+        add_choice<char>(command, "--decimal", reading.decimal, {{".", '.'}, {",", ','}},
+                         "The decimal mark; the other may then group thousands"),
+        command
+            ->add_option_function<std::vector<std::string>>(
+                "--missing", add_missing,
+                "The cells that mean missing, in place of NA, NaN, ? and the like")
+            ->delimiter(',')
+            ->allow_extra_args(false)
+            ->type_name("TEXT,..."),
+        add_choice<int>(command, "--index-base", reading.index_base, {{"0", 0}, {"1", 1}},
+                        "The index of an svmlight file's first column")}) {
+    option->group("Reading data (what is not given is worked out from the file)");
+  }
+  command
+      ->add_option("--threads", reading.threads,
+                   "Threads to use; by default, all that the process is allowed")
+      ->type_name("N");
+}
+
+void add_precision(CLI::App* command, Request& request) {
+  add_choice<Precision>(
+      command, "--precision", request.precision,
+      {{"auto", Precision::automatic}, {"float", Precision::single}, {"double", Precision::twice}},
+      "How features are held; auto is float unless that would merge values");
+}
+
+/// Every estimator's parameters are flags of `train`. One that it lacks is refused by name.
+void add_parameters(CLI::App* command, Request& request,
+                    const snapml::tool::EstimatorHelp& estimator) {
+  for (const snapml::ParameterDescription& parameter : estimator.parameters) {
+    std::string flag = "--" + parameter.name;
+    std::replace(flag.begin(), flag.end(), '_', '-');
+    if (command->get_option_no_throw(flag) != nullptr) continue;
+    const std::string limits = parameter.kind == "text" ? "" : "\nIt is " + parameter.allowed;
+    const std::string initial = parameter.value.empty() ? "" : "; default " + parameter.value;
+    const auto set = [&request, name = parameter.name](const std::string& value) {
+      request.parameters[name] = value;
+    };
+    command->add_option_function<std::string>(flag, set, parameter.help + limits + initial)
+        ->type_name("VALUE")
+        ->group("Parameters");
+  }
+}
+
+void add_train(CLI::App& app, Request& request) {
+  CLI::App* command = app.add_subcommand("train", "Train a model and save it");
+  const auto estimators = snapml::tool::list_estimators();
+  std::vector<std::string> names;
+  names.reserve(estimators.size());
+  for (const auto& estimator : estimators) names.push_back(estimator.name);
+  command->add_option("ESTIMATOR", request.estimator, "What to train")
+      ->required()
+      ->check(CLI::IsMember(names))
+      ->type_name("");
+  command
+      ->add_option("DATA", request.data,
+                   "A table, svmlight or snap file, perhaps compressed; - for standard input")
+      ->required()
+      ->type_name("");
+  command->add_option("-o,--output", request.output, "Where to save the model")
+      ->required()
+      ->type_name("MODEL");
+  command
+      ->add_option("--validation", request.validation,
+                   "Data to measure each round on, and to stop early by")
+      ->type_name("DATA");
+  command->add_option("--continue-from", request.continue_from, "A model to add rounds to")
+      ->type_name("MODEL");
+  const auto check_device = [](const std::string& device) {
+    if (device != "cpu")
+      throw snapml::ParameterError("this snapml has no CUDA backend; use --device cpu");
+  };
+  command->add_option_function<std::string>("--device", check_device, "Where to train")
+      ->check(CLI::IsMember({"cpu", "cuda"}))
+      ->type_name("");
+  add_enumeration(command, "--instruction-set", request.instruction_set,
+                  "By default, the widest that the processor has");
+  add_precision(command, request);
+  command->add_flag("--json", request.json,
+                    "Print the report as JSON, with the validation history");
+  command->add_flag("-q,--quiet", request.quiet, "Print no progress bar and no report");
+  add_reading_options(command, request);
+  for (const auto& estimator : estimators) add_parameters(command, request, estimator);
+  command->footer(
+      "Example: snapml train snapboost-regressor houses.csv --target price -o houses.model");
+  command->callback([&] { snapml::tool::train(request); });
+}
+
+CLI::App* add_model_command(CLI::App& app, Request& request, const std::string& name,
+                            const std::string& help) {
+  CLI::App* command = app.add_subcommand(name, help);
+  command->add_option("MODEL", request.model, "A file that train saved")->required()->type_name("");
+  command
+      ->add_option("DATA", request.data,
+                   "Columns are matched by name where there are names; - for standard input")
+      ->required()
+      ->type_name("");
+  add_reading_options(command, request);
+  return command;
+}
+
+void add_commands(CLI::App& app, Request& request) {
+  add_train(app, request);
+
+  CLI::App* command =
+      add_model_command(app, request, "predict", "Write a prediction for each row, as CSV");
+  command->add_flag("--proba", request.probabilities, "Write each class's probability instead");
+  command->add_option("-o,--output", request.output, "By default, standard output")
+      ->type_name("FILE");
+  command->callback([&] { snapml::tool::predict(request); });
+
+  command = add_model_command(app, request, "evaluate", "Measure a model on labelled data");
+  command->add_flag("--json", request.json, "Print JSON");
+  command->callback([&] { snapml::tool::evaluate(request); });
+
+  command = app.add_subcommand("convert", "Write data in another format");
+  command->add_option("DATA", request.data, "The file to read; - for standard input")
+      ->required()
+      ->type_name("");
+  command
+      ->add_option("OUT", request.output,
+                   "Ends in .snap, .csv, .tsv, .svm or .ibm; - for standard output")
+      ->required()
+      ->type_name("");
+  add_enumeration(command, "--to", request.output_format,
+                  "The format to write, whatever the extension");
+  add_precision(command, request);
+  add_reading_options(command, request);
+  command->callback([&] { snapml::tool::convert(request); });
+
+  command = app.add_subcommand("info", "Describe a data or model file");
+  command->add_option("FILE", request.data, "- for standard input")->required()->type_name("");
+  command->add_flag("--json", request.json, "Print JSON");
+  add_precision(command, request);
+  add_reading_options(command, request);
+  command->callback([&] { snapml::tool::info(request); });
+}
+
+int run(int count, char** arguments) {
+  CLI::App app("Trains and applies machine-learning models.", "snapml");
+  app.set_version_flag("--version", "snapml " SNAPML_VERSION);
+  app.require_subcommand(0, 1);
+  app.footer(
+      "Examples:\n"
+      "  snapml train snapboost-classifier churn.csv --target left -o churn.model\n"
+      "  snapml evaluate churn.model test.csv\n"
+      "  snapml predict churn.model new.csv --proba -o scores.csv\n"
+      "  snapml train --help");
+  Request request;
+  add_commands(app, request);
+  try {
+    app.parse(count, arguments);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : usage_error;
+  }
+  if (!app.get_subcommands().empty()) return 0;
+  std::cerr << app.help();
+  return usage_error;
+}
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  // A file-size limit then fails the write, which is reported and cleaned up.
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return run(count, arguments);
+  } catch (const std::bad_alloc&) {
+    std::cerr << "snapml: error: out of memory\n";
+  } catch (const std::exception& error) {
+    std::cerr << "snapml: error: " << error.what() << '\n';
+  }
+  return 1;
+}
