@@ -73,7 +73,7 @@ class ThreadTeam {
     }
 #ifdef _OPENMP
     static const int quota = cpu_quota(system_file("/proc/self/cgroup"), "/sys/fs/cgroup");
-    if (::getpid() != process_at_start) return;
+    if (requested == 1 || ::getpid() != process_at_start) return;
     size_ = static_cast<std::size_t>(
         requested > 0 ? requested : std::min({omp_get_max_threads(), omp_get_num_procs(), quota}));
 #endif

@@ -57,6 +57,7 @@ struct SnapBoostSettings {
   std::size_t most_rounds;
   /// 0 never stops early.
   std::size_t patience;
+  double tolerance;
   /// Models trained side by side, each without one of `fold_parts` parts of the rows; or 0.
   std::size_t folds = 0;
   std::uint32_t fold_parts = 0;
@@ -73,7 +74,7 @@ struct SnapBoostSettings {
     const auto rows = static_cast<double>(totals.rows);
     const bool holds_out = !given.num_round && !has_validation && totals.rows >= fewest_to_hold_out;
     if (holds_out) {
-      folds = static_cast<std::size_t>(given.num_folds.value_or(rows < 10'000 ? 5 : 1));
+      folds = static_cast<std::size_t>(given.num_folds.value_or(rows < 10'000 ? 6 : 1));
       fold_parts = static_cast<std::uint32_t>(folds > 1 ? folds : 10);
     }
     const bool searches = !given.num_round && (has_validation || holds_out);
@@ -82,6 +83,8 @@ struct SnapBoostSettings {
         given.num_round.value_or(given.max_num_round.value_or(searches ? 2000 : 100)));
     patience = static_cast<std::size_t>(given.early_stopping_rounds.value_or(
         static_cast<int>(std::clamp(2 / learning_rate, 10.0, 200.0))));
+
+    tolerance = given.num_round || given.early_stopping_rounds ? 0 : 0.002;
 
     const auto least = given.max_depth ? given.max_depth : given.min_max_depth;
     const auto greatest = given.max_depth ? given.max_depth : given.max_max_depth;

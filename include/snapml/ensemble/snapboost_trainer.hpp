@@ -7,34 +7,11 @@
 #include "snapml/ensemble/booster.hpp"
 #include "snapml/ensemble/scored_rows.hpp"
 #include "snapml/ensemble/snapboost_problem.hpp"
+#include "snapml/training/early_stopping.hpp"
 #include "snapml/training/folds.hpp"
 #include "snapml/tree/choose_bins.hpp"
 
 namespace snapml::detail {
-
-/// Follows a validation metric, and knows the best round so far.
-class EarlyStopping {
- public:
-  EarlyStopping(std::size_t patience, bool higher_is_better)
-      : patience_(patience), sign_(higher_is_better ? -1 : 1) {}
-
-  /// Returns whether to stop.
-  bool observe(std::size_t round, std::optional<double> metric) {
-    const bool counts = patience_ > 0 && metric && !std::isnan(*metric);
-    if (counts && sign_ * *metric >= best_) return round - best_round_ >= patience_;
-    if (counts) best_ = sign_ * *metric;
-    best_round_ = round;
-    return false;
-  }
-
-  std::size_t best_round() const { return best_round_; }
-
- private:
-  std::size_t patience_;
-  double sign_;
-  double best_ = std::numeric_limits<double>::infinity();
-  std::size_t best_round_ = 1;
-};
 
 template <class Backend, class Scalar>
 class SnapBoostTrainer {
@@ -60,17 +37,18 @@ class SnapBoostTrainer {
     const auto binned = backend_.bin(problem_.training.data.features, binning);
     const BoostingTask task{parameters_, settings,  model_.loss,    options_.loss,
                             binning,     training_, problem_.totals};
-    Booster<Backend> booster(backend_, ranks_, task, binned);
     make_members(settings);
+    Booster<Backend> booster(backend_, ranks_, task, binned, members_);
     start_measuring();
     report.folds = settings.folds;
     report.preparation_seconds = stopwatch_.seconds();
 
     const std::size_t earlier_trees = model_.forest.trees();
-    EarlyStopping stopping(settings.patience, parameters_.eval_metric == EvalMetric::auc);
+    EarlyStopping stopping(settings.patience, settings.tolerance,
+                           parameters_.eval_metric == EvalMetric::auc);
     for (std::size_t round = 1; round <= settings.most_rounds; ++round) {
       const std::size_t first_tree = model_.forest.trees();
-      booster.add_round(model_.rounds + round - 1, members_, model_.forest);
+      booster.add_round(model_.rounds + round - 1, model_.forest);
       Progress& progress = report.history.emplace_back(measure(first_tree));
       progress.round = round;
       progress.most_rounds = settings.most_rounds;
@@ -87,8 +65,6 @@ class SnapBoostTrainer {
   }
 
  private:
-  using Member = typename Booster<Backend>::Member;
-
   void choose_base_scores() {
     if (parameters_.base_score) {
       model_.base_scores = {raw_base_score(*parameters_.base_score, model_.loss)};
@@ -224,7 +200,7 @@ class SnapBoostTrainer {
   SnapBoostProblem<Scalar> problem_;
   SnapBoostModel& model_;
   TrainingTargets training_;
-  std::vector<Member> members_;
+  std::vector<Member<Backend>> members_;
   /// For each fold, this rank's rows in it.
   std::vector<std::vector<std::uint32_t>> held_out_;
   std::optional<ScoredRows> fitted_;

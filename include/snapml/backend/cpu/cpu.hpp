@@ -60,9 +60,19 @@ struct Cpu {
     return {host_team(), matrix, binning};
   }
 
-  static Scores make_scores(std::size_t rows, std::span<const double> base,
-                            std::span<const double> initial) {
-    return {rows, base, initial};
+  /// Backends on which up to `trees` independent trees can grow at once, each from a host thread of
+  /// its own. That pays only for trees too small to be worth their threads' meetings.
+  std::vector<Cpu> share_among(std::size_t trees, const BinnedMatrix& matrix) const {
+    const std::size_t shares = std::min(trees, host_team().size());
+    const double cost = static_cast<double>(matrix.rows) * (matrix.layout.cost_per_row + 8) +
+                        static_cast<double>(16 * matrix.layout.cells);
+    if (shares == 1 || cost > 5e5 * static_cast<double>(shares)) return {*this};
+    return std::vector(shares, Cpu{1, instruction_set});
+  }
+
+  Scores make_scores(std::size_t rows, std::span<const double> base,
+                     std::span<const double> initial) const {
+    return {host_team(), instruction_set_in_use(), rows, base, initial};
   }
 
   Gradients make_gradients(std::size_t rows, detail::Targets targets,

@@ -24,18 +24,6 @@ class Gradients {
         weights_(weights),
         packed_(round_up(rows, chunk_rows)) {}
 
-  /// Call before a round's first tree: all of its trees start from the same probabilities.
-  void begin_round(const Loss& loss, const Scores& scores) {
-    if (loss.outputs == 1) return;
-    softmax_.make_room(divide_up(rows_, chunk_rows));
-    for_each_chunk([&](std::size_t first, std::size_t) {
-      with_kernels(instruction_set_, [&](auto kernels) {
-        kernels.normalize_softmax(scores.of_output(0) + first, scores.stride(), loss.outputs,
-                                  &softmax_[first / chunk_rows]);
-      });
-    });
-  }
-
   /// Computes the derivatives times `prescale`, and surveys and rounds them. `damping` is the least
   /// that a leaf divides by.
   GradientSurvey compute(const Loss& loss, const Scores& scores, std::size_t output,
@@ -54,8 +42,7 @@ class Gradients {
       with_kernels(instruction_set_, [&](auto kernels) {
         if (loss.outputs > 1) {
           return kernels.differentiate_softmax(static_cast<std::uint16_t>(output), coupling,
-                                               classes, own_scores, &softmax_[first / chunk_rows],
-                                               &raw);
+                                               classes, own_scores, scores.softmax_at(first), &raw);
         }
         if (has_classes) kernels.classes_to_targets(classes, converted.data());
         loss.visit([&](auto single) {
@@ -103,14 +90,6 @@ class Gradients {
     return spare.data();
   }
 
-  void for_each_chunk(FunctionRef<void(std::size_t, std::size_t)> work) const {
-    team_.run(slices_.count(), [&](std::size_t slice, std::size_t thread) {
-      const Interval rows = slices_[slice];
-      for (std::size_t first = rows.begin; first < rows.end; first += chunk_rows)
-        work(first, thread);
-    });
-  }
-
   GradientSurvey round(const Rounding& rounding, double damping,
                        FunctionRef<void(std::size_t, RawChunk&)> differentiate) {
     is_wide_ = rounding.is_wide;
@@ -118,10 +97,13 @@ class Gradients {
     const auto damping_steps =
         static_cast<float>(std::min(damping * rounding.packed.hessian, 1e20));
     std::vector<ThreadResult> results(team_.size());
-    for_each_chunk([&](std::size_t first, std::size_t thread) {
-      RawChunk raw;
-      differentiate(first, raw);
-      round_chunk(first, raw, rounding, damping_steps, results[thread]);
+    team_.run(slices_.count(), [&](std::size_t slice, std::size_t thread) {
+      const Interval rows = slices_[slice];
+      for (std::size_t first = rows.begin; first < rows.end; first += chunk_rows) {
+        RawChunk raw;
+        differentiate(first, raw);
+        round_chunk(first, raw, rounding, damping_steps, results[thread]);
+      }
     });
     GradientSurvey survey;
     total_ = {};
@@ -180,7 +162,6 @@ class Gradients {
   const RowWeights& weights_;
   Buffer<PackedSum> packed_;
   Buffer<GradientSum> wide_;
-  Buffer<SoftmaxChunk> softmax_;
   GradientSum total_{};
   bool is_wide_ = false;
 };

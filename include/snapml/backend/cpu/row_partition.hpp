@@ -18,7 +18,7 @@ class Slices {
 
   Slices(std::size_t rows, std::size_t threads) : rows_(rows) {
     const std::size_t count = round_up(divide_up(std::max<std::size_t>(rows, 1), longest), threads);
-    length_ = std::max<std::size_t>(1024, round_up(divide_up(rows, count), 256));
+    length_ = std::max<std::size_t>(2048, round_up(divide_up(rows, count), 256));
   }
 
   std::size_t count() const { return divide_up(rows_, length_); }

@@ -5,6 +5,7 @@
 
 #include "snapml/backend/cpu/kernels.hpp"
 #include "snapml/core/buffer.hpp"
+#include "snapml/core/threads.hpp"
 
 namespace snapml::detail::cpu {
 
@@ -12,8 +13,13 @@ namespace snapml::detail::cpu {
 class Scores {
  public:
   /// `initial` is empty, or has every row's scores in place of `base`.
-  Scores(std::size_t rows, std::span<const double> base, std::span<const double> initial)
-      : rows_(rows), outputs_(base.size()), scores_(stride() * outputs_) {
+  Scores(const ThreadTeam& team, InstructionSet instruction_set, std::size_t rows,
+         std::span<const double> base, std::span<const double> initial)
+      : team_(team),
+        instruction_set_(instruction_set),
+        rows_(rows),
+        outputs_(base.size()),
+        scores_(stride() * outputs_) {
     for (std::size_t k = 0; k < outputs_; ++k) {
       std::fill_n(of_output(k), stride(), base[k]);
       if (initial.empty()) continue;
@@ -35,6 +41,23 @@ class Scores {
     }
   }
 
+  /// Call before a round's first tree: all of its trees start from the same probabilities.
+  void fix_softmax() {
+    softmax_.make_room(stride() / chunk_rows);
+    team_.run_blocks(stride() / chunk_rows, 16, [&](Interval chunks, std::size_t) {
+      for (std::size_t chunk = chunks.begin; chunk < chunks.end; ++chunk) {
+        with_kernels(instruction_set_, [&](auto kernels) {
+          kernels.normalize_softmax(of_output(0) + chunk * chunk_rows, stride(), outputs_,
+                                    &softmax_[chunk]);
+        });
+      }
+    });
+  }
+
+  // The rest is for the backend itself.
+
+  const SoftmaxChunk* softmax_at(std::size_t row) const { return &softmax_[row / chunk_rows]; }
+
   void add(std::size_t output, Interval rows, const double* __restrict amounts) {
     double* __restrict scores = of_output(output) + rows.begin;
     for_each_index(rows.size(), [&](std::size_t i) { scores[i] += amounts[i]; });
@@ -45,9 +68,12 @@ class Scores {
   const double* of_output(std::size_t output) const { return scores_.data() + output * stride(); }
 
  private:
+  ThreadTeam team_;
+  InstructionSet instruction_set_;
   std::size_t rows_;
   std::size_t outputs_;
   Buffer<double> scores_;
+  Buffer<SoftmaxChunk> softmax_;
 };
 
 }  // namespace snapml::detail::cpu

@@ -48,9 +48,10 @@ class SplitFinder {
       rest = rest.subspan(batch.size());
       build_parts(batch);
       if (search.rank_sum) sum_over_ranks(batch, *search.rank_sum);
-      team_.run(batch.size(), [&](std::size_t job, std::size_t thread) {
-        finish(search, batch[job], workers_[thread]);
-      });
+      (is_slight(batch) ? alone_ : team_)
+          .run(batch.size(), [&](std::size_t job, std::size_t thread) {
+            finish(search, batch[job], workers_[thread]);
+          });
     }
     std::vector<Split<GradientSum>> splits(search.level.size());
     for (std::size_t i = 0; i < splits.size(); ++i) {
@@ -62,6 +63,8 @@ class SplitFinder {
   }
 
  private:
+  static constexpr double least_shared_cost = 25'000;
+
   struct Job {
     const Family* family;
     std::size_t block;
@@ -99,12 +102,23 @@ class SplitFinder {
     for (Job& job : jobs) {
       // Each part has a histogram of its own to clear and to add in.
       const double cost = static_cast<double>(job.rows) * layout_.blocks[job.block].cost_per_row;
-      if (cost <= fine_enough || cost < static_cast<double>(8 * job.cells)) continue;
+      if (cost <= std::max({fine_enough, least_shared_cost, static_cast<double>(8 * job.cells)}))
+        continue;
       const double wanted =
           std::min(std::ceil(cost / fine_enough), cost / static_cast<double>(4 * job.cells));
       job.parts = std::min(most_parts, static_cast<std::size_t>(wanted));
     }
     return jobs;
+  }
+
+  /// Whether the jobs take less time than waking the team would.
+  bool is_slight(std::span<const Job> jobs) const {
+    double cost = 0;
+    for (const Job& job : jobs) {
+      cost += static_cast<double>(job.rows) * layout_.blocks[job.block].cost_per_row +
+              static_cast<double>(3 * job.cells);
+    }
+    return cost < least_shared_cost;
   }
 
   /// Lays out one message to the other ranks, and returns how many of the jobs are in it.
@@ -230,6 +244,7 @@ class SplitFinder {
   }
 
   const ThreadTeam& team_;
+  ThreadTeam alone_{1};
   InstructionSet instruction_set_;
   const BinnedMatrix& matrix_;
   const HistogramLayout& layout_;

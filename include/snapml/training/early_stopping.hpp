@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <limits>
+#include <optional>
+
+namespace snapml::detail {
+
+/// Follows a validation metric, and knows the best round so far.
+class EarlyStopping {
+ public:
+  /// It stops after `patience` rounds that together gained no more than `tolerance` of the metric.
+  /// With no patience it never stops, and the last round counts as the best.
+  EarlyStopping(std::size_t patience, double tolerance, bool higher_is_better)
+      : patience_(patience), tolerance_(tolerance), sign_(higher_is_better ? -1 : 1) {}
+
+  /// Returns whether to stop.
+  bool observe(std::size_t round, std::optional<double> metric) {
+    if (patience_ == 0 || !metric || std::isnan(*metric)) {
+      best_round_ = round;
+      return false;
+    }
+    const double cost = sign_ * *metric;
+    if (cost < best_) {
+      best_ = cost;
+      best_round_ = round;
+    }
+    if (cost < bar_) {
+      bar_ = cost - tolerance_ * std::abs(cost);
+      progress_round_ = round;
+    }
+    return round - progress_round_ >= patience_;
+  }
+
+  std::size_t best_round() const { return best_round_; }
+
+ private:
+  std::size_t patience_;
+  double tolerance_;
+  double sign_;
+  double best_ = std::numeric_limits<double>::infinity();
+  double bar_ = best_;
+  std::size_t best_round_ = 1;
+  std::size_t progress_round_ = 0;
+};
+
+}  // namespace snapml::detail
