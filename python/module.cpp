@@ -250,6 +250,8 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): the 
   module.def("snapboost_parameters", [] { return describe_parameters(SnapBoostParameters{}); });
 
   nb::class_<Progress>(module, "Progress")
+      .def_ro("trial", &Progress::trial)
+      .def_ro("trials", &Progress::trials)
       .def_ro("round", &Progress::round)
       .def_ro("most_rounds", &Progress::most_rounds)
       .def_ro("seconds", &Progress::seconds)

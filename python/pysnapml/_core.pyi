@@ -14,6 +14,8 @@ class Parameter:
     help: str
 
 class Progress:
+    trial: int
+    trials: int
     round: int
     most_rounds: int
     seconds: float

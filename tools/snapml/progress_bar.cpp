@@ -32,6 +32,7 @@ void ProgressBar::show(const Progress& progress) {
   constexpr std::size_t width = 20;
   const std::size_t filled = width * progress.round / progress.most_rounds;
   std::ostringstream line;
+  if (progress.trials > 1) line << "trial " << progress.trial << '/' << progress.trials << ' ';
   line << '[' << std::string(filled, '#') << std::string(width - filled, '.') << "] round "
        << progress.round << (progress.validation ? " of at most " : " of ") << progress.most_rounds;
   if (progress.validation) line << "  validation " << std::setprecision(5) << *progress.validation;

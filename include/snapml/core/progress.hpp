@@ -10,14 +10,17 @@ namespace snapml {
 
 /// Where a fit stands after a round.
 struct Progress {
-  /// Counted from 1 in each fit.
+  /// When it chooses for itself, an estimator may try several settings in turn, counted from 1.
+  std::size_t trial = 1;
+  std::size_t trials = 1;
+  /// Counted from 1 in each trial.
   std::size_t round = 0;
   /// Early stopping may end the fit sooner.
   std::size_t most_rounds = 0;
   double seconds = 0;
-  std::optional<double> training_loss;
+  std::optional<double> training_loss{};
   /// The metric on the validation data or on the held-out rows.
-  std::optional<double> validation;
+  std::optional<double> validation{};
 };
 
 /// Called on the thread that called `fit`. Returning false ends the fit and keeps what it has
@@ -27,6 +30,7 @@ using Callback = std::function<bool(const Progress&)>;
 enum class StopReason { last_round, early_stopping, cancelled };
 
 struct FitReport {
+  /// Of the trial that was kept.
   std::vector<Progress> history;
   /// The rounds of this fit that are in the model.
   std::size_t rounds_kept = 0;

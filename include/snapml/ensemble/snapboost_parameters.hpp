@@ -35,11 +35,11 @@ constexpr auto choices(EvalMetric /*tag*/) {
     "What each tree is multiplied by. If auto, 0.1 when num_round is set.")                       \
   P(std::optional<double>, lambda_l2, {}, at_least(0),                                            \
     "L2 penalty on leaf values.")                                                                 \
-  P(double, subsample, 0.8, fraction(),                                                           \
+  P(std::optional<double>, subsample, {}, fraction(),                                             \
     "The share of the rows that a round learns from.")                                            \
   P(double, colsample_bytree, 1, fraction(),                                                      \
     "The share of the features that a tree may split on.")                                        \
-  P(double, colsample_bynode, 0.5, fraction(),                                                    \
+  P(std::optional<double>, colsample_bynode, {}, fraction(),                                      \
     "The share of its tree's features that a node may split on.")                                 \
   P(int, hist_nbins, 256, from_to(2, 256),                                                        \
     "The most bins for a numeric feature. Missing values take one.")                              \

@@ -31,40 +31,65 @@ class SnapBoostTrainer {
 
   SnapBoostModel train(FitReport& report) {
     if (options_.continue_from == nullptr) choose_base_scores();
-    const SnapBoostSettings settings(parameters_, model_.loss, problem_.totals,
-                                     problem_.validation.has_value(), typical_hessian());
+    const SnapBoostPlan plan(parameters_, model_.loss, problem_.totals,
+                             problem_.validation.has_value(), typical_hessian());
     const Binning binning = bin_features();
     const auto binned = backend_.bin(problem_.training.data.features, binning);
-    const BoostingTask task{parameters_, settings,  model_.loss,    options_.loss,
-                            binning,     training_, problem_.totals};
-    make_members(settings);
-    Booster<Backend> booster(backend_, ranks_, task, binned, members_);
-    start_measuring();
-    report.folds = settings.folds;
-    report.preparation_seconds = stopwatch_.seconds();
+    hold_out(plan);
+    const double preparation_seconds = stopwatch_.seconds();
 
-    const std::size_t earlier_trees = model_.forest.trees();
-    EarlyStopping stopping(settings.patience, settings.tolerance,
-                           parameters_.eval_metric == EvalMetric::auc);
-    for (std::size_t round = 1; round <= settings.most_rounds; ++round) {
-      const std::size_t first_tree = model_.forest.trees();
-      booster.add_round(model_.rounds + round - 1, model_.forest);
-      Progress& progress = report.history.emplace_back(measure(first_tree));
-      progress.round = round;
-      progress.most_rounds = settings.most_rounds;
-      if (stopping.observe(round, progress.validation))
-        report.stop_reason = StopReason::early_stopping;
-      if (is_cancelled(progress)) report.stop_reason = StopReason::cancelled;
-      if (report.stop_reason != StopReason::last_round) break;
+    std::optional<Outcome> best;
+    bool cancelled = false;
+    for (std::size_t trial = 0; trial < plan.trials.size() && !cancelled; ++trial) {
+      const BoostingTask task{parameters_, plan.trials[trial], model_.loss,    options_.loss,
+                              binning,     training_,          problem_.totals};
+      Outcome outcome = boost(task, binned, {.trial = trial + 1, .trials = plan.trials.size()});
+      cancelled = outcome.report.stop_reason == StopReason::cancelled;
+      if (!best || outcome.cost < best->cost) best = std::move(outcome);
     }
-    report.rounds_kept = stopping.best_round();
+    report = std::move(best->report);
+    if (cancelled) report.stop_reason = StopReason::cancelled;
+    report.folds = plan.folds;
+    report.preparation_seconds = preparation_seconds;
     model_.rounds += report.rounds_kept;
-    model_.forest.keep_first(earlier_trees +
-                             report.rounds_kept * members_.size() * model_.loss.outputs);
+    model_.forest = std::move(best->forest);
     return std::move(model_);
   }
 
  private:
+  struct Outcome {
+    Forest forest;
+    FitReport report{};
+    /// The best validation metric, signed so that less is better.
+    double cost = 0;
+  };
+
+  Outcome boost(const BoostingTask& task, const typename Backend::BinnedMatrix& binned,
+                Progress progress) {
+    make_members();
+    start_measuring();
+    Booster<Backend> booster(backend_, ranks_, task, binned, members_);
+    EarlyStopping stopping(task.settings.patience, task.settings.tolerance,
+                           parameters_.eval_metric == EvalMetric::auc);
+    Outcome outcome{model_.forest};
+    StopReason& reason = outcome.report.stop_reason;
+    progress.most_rounds = task.settings.most_rounds;
+    while (progress.round < progress.most_rounds && reason == StopReason::last_round) {
+      const std::size_t first_tree = outcome.forest.trees();
+      booster.add_round(model_.rounds + progress.round++, outcome.forest);
+      measure(outcome.forest.view(first_tree), progress);
+      outcome.report.history.push_back(progress);
+      if (stopping.observe(progress.round, progress.validation))
+        reason = StopReason::early_stopping;
+      if (is_cancelled(progress)) reason = StopReason::cancelled;
+    }
+    outcome.cost = stopping.best_cost();
+    outcome.report.rounds_kept = stopping.best_round();
+    outcome.forest.keep_first(model_.forest.trees() +
+                              stopping.best_round() * members_.size() * model_.loss.outputs);
+    return outcome;
+  }
+
   void choose_base_scores() {
     if (parameters_.base_score) {
       model_.base_scores = {raw_base_score(*parameters_.base_score, model_.loss)};
@@ -115,27 +140,31 @@ class SnapBoostTrainer {
     return scores;
   }
 
-  void make_members(const SnapBoostSettings& settings) {
+  void hold_out(const SnapBoostPlan& plan) {
+    if (plan.folds == 0) return;
+    const std::vector<std::uint8_t> folds = deal_folds(
+        ranks_, training_.rows, training_.targets.classes, model_.classes.size(), problem_.weights,
+        plan.fold_parts, RandomKey(parameters_.random_state, Draw::fold));
+    held_out_.resize(plan.folds);
+    for (std::uint32_t row = 0; row < folds.size(); ++row) {
+      if (folds[row] < plan.folds) held_out_[folds[row]].push_back(row);
+    }
+  }
+
+  void make_members() {
     const Dataset<Scalar>& data = problem_.training.data;
     const bool starts_level = data.offsets.empty() && model_.forest.trees() == 0;
     const Table initial = starts_level ? Table() : current_scores(data);
-    std::vector<std::uint8_t> folds;
-    if (settings.folds > 0) {
-      folds = deal_folds(ranks_, data.rows(), training_.targets.classes, model_.classes.size(),
-                         problem_.weights, settings.fold_parts,
-                         RandomKey(parameters_.random_state, Draw::fold));
-    }
-    held_out_.resize(settings.folds);
-    for (std::size_t fold = 0; fold < std::max<std::size_t>(settings.folds, 1); ++fold) {
+    members_.clear();
+    for (std::size_t fold = 0; fold < std::max<std::size_t>(held_out_.size(), 1); ++fold) {
       members_.push_back({backend_.make_scores(data.rows(), model_.base_scores, initial.values)});
-      if (folds.empty() && problem_.weights.empty()) continue;
+      if (held_out_.empty() && problem_.weights.empty()) continue;
       std::vector<std::uint8_t>& excluded = members_.back().excluded;
       excluded.resize(data.rows());
-      for (std::size_t row = 0; row < data.rows(); ++row) {
-        const bool is_held_out = !folds.empty() && folds[row] == fold;
-        if (is_held_out) held_out_[fold].push_back(static_cast<std::uint32_t>(row));
-        excluded[row] = is_held_out || !problem_.weights.has_weight(row) ? 1 : 0;
-      }
+      for (std::size_t row = 0; row < data.rows(); ++row)
+        excluded[row] = problem_.weights.has_weight(row) ? 0 : 1;
+      if (held_out_.empty()) continue;
+      for (const std::uint32_t row : held_out_[fold]) excluded[row] = 1;
     }
   }
 
@@ -161,17 +190,15 @@ class SnapBoostTrainer {
                        std::move(scores));
   }
 
-  /// Brings the watched scores up to date with the trees from `first_tree` on.
-  Progress measure(std::size_t first_tree) {
-    Progress progress;
+  /// Brings the watched scores up to date with a round's trees.
+  void measure(const ForestView& round, Progress& progress) {
     if (fitted_) {
       // With folds, this is the first of the averaged models.
       members_[0].scores.read_all(fitted_->scores.values);
       progress.training_loss = fitted_->measure(EvalMetric::loss, options_.loss);
     }
     if (problem_.validation) {
-      backend_.add_trees(problem_.validation->data.features, model_.forest.view(first_tree),
-                         validated_->scores.values);
+      backend_.add_trees(problem_.validation->data.features, round, validated_->scores.values);
     }
     for (std::size_t fold = 0, first = 0; fold < held_out_.size(); ++fold) {
       members_[fold].scores.read(held_out_[fold],
@@ -181,7 +208,6 @@ class SnapBoostTrainer {
     if (validated_)
       progress.validation = validated_->measure(parameters_.eval_metric, options_.loss);
     progress.seconds = stopwatch_.seconds();
-    return progress;
   }
 
   /// Any one rank can cancel for all.

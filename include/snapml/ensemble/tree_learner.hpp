@@ -81,7 +81,7 @@ class TreeLearner {
 
   /// A round's trees share their rows.
   void select_rows(TreeId id, const Member<Backend>& member) {
-    const RowSampler sampler{key(Draw::rows, id), task_.parameters.subsample, first_row_};
+    const RowSampler sampler{key(Draw::rows, id), task_.settings.subsample, first_row_};
     if (selected_ && selected_->member == id.member &&
         (selected_->round == id.round || sampler.takes_all()))
       return;
@@ -104,7 +104,7 @@ class TreeLearner {
     const std::uint32_t per_tree = share(task_.parameters.colsample_bytree, features);
     return {key(Draw::tree_columns, id).child(id.output),
             key(Draw::node_columns, id).child(id.output), features, per_tree,
-            share(task_.parameters.colsample_bynode, per_tree)};
+            share(task_.settings.colsample_bynode, per_tree)};
   }
 
   std::vector<double> leaf_values(const Tree& tree, const NewtonCriterion& criterion,

@@ -17,12 +17,9 @@ class EarlyStopping {
 
   /// Returns whether to stop.
   bool observe(std::size_t round, std::optional<double> metric) {
-    if (patience_ == 0 || !metric || std::isnan(*metric)) {
-      best_round_ = round;
-      return false;
-    }
-    const double cost = sign_ * *metric;
-    if (cost < best_) {
+    const double cost = sign_ * metric.value_or(std::nan(""));
+    const bool watches = patience_ > 0 && !std::isnan(cost);
+    if (cost < best_ || !watches || std::isnan(best_)) {
       best_ = cost;
       best_round_ = round;
     }
@@ -30,10 +27,12 @@ class EarlyStopping {
       bar_ = cost - tolerance_ * std::abs(cost);
       progress_round_ = round;
     }
-    return round - progress_round_ >= patience_;
+    return watches && round - progress_round_ >= patience_;
   }
 
   std::size_t best_round() const { return best_round_; }
+  /// That round's metric, signed so that less is better.
+  double best_cost() const { return best_; }
 
  private:
   std::size_t patience_;

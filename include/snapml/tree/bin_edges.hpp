@@ -46,6 +46,7 @@ class EdgeChooser {
   struct Distinct {
     Scalar value;
     double mass;
+    bool is_heavy = false;
   };
 
   /// Halfway between two neighbours if there is such a number, and otherwise the lower.
@@ -75,16 +76,25 @@ class EdgeChooser {
 
   std::vector<double> share_weight(std::size_t bins) {
     const double heavy = heavy_mass(bins);
+    double total = 0;
+    for (const Distinct& distinct : distinct_) total += std::min(distinct.mass, heavy);
     double remaining = 0;
-    for (Distinct& distinct : distinct_)
-      remaining += distinct.mass = std::min(distinct.mass, heavy);
+    double below = 0;
+    for (Distinct& distinct : distinct_) {
+      distinct.is_heavy = distinct.mass >= heavy;
+      const double mass = std::min(distinct.mass, heavy);
+      const double rank = (below + mass / 2) / total;
+      below += mass;
+      // Neighbouring ranks lie far apart in the tails, so those get narrower bins.
+      remaining += distinct.mass = mass * (1 + 0.25 / std::sqrt(rank * (1 - rank) + 1e-4));
+    }
     std::vector<double> edges;
     double in_bin = 0;
     for (std::size_t i = 1; i < distinct_.size() && edges.size() + 1 < bins; ++i) {
       in_bin += distinct_[i - 1].mass;
       const auto bins_left = static_cast<double>(bins - edges.size());
       const bool is_full = (2 * in_bin + distinct_[i].mass) * bins_left >= 2 * remaining;
-      if (!is_full && distinct_[i - 1].mass < heavy && distinct_[i].mass < heavy) continue;
+      if (!is_full && !distinct_[i - 1].is_heavy && !distinct_[i].is_heavy) continue;
       edges.push_back(edge_before(i));
       remaining -= in_bin;
       in_bin = 0;

@@ -116,7 +116,12 @@ class CategorySearch {
       spread += difference * difference / hessian;
       squared_hessians += hessian * hessian;
     }
-    if (spread == 0) return 0;
+    // A numeric feature's thresholds fit about as much noise as this many categories do. Far past
+    // it the noise is doubled, because training residuals understate it.
+    constexpr double free_groups = 14;
+    const double excess = 1 - free_groups / static_cast<double>(groups_.size());
+    if (spread == 0 || excess <= 0) return 0;
+    noise *= 2 * excess * excess;
     // Some of the spread is always believed, so that an overestimate of noise cannot stop learning.
     const double signal =
         std::max(spread - static_cast<double>(groups_.size() - 1) * noise, 0.05 * spread);
