@@ -34,7 +34,7 @@ struct TableHead {
   [[gnu::cold]] TableHead(const TextFile& file, char candidate) : delimiter(candidate) {
     CellCursor cursor(file, delimiter, file.begin());
     std::size_t cells = 0;
-    while (!cursor.at_end() && records.size() < 200 && (cells < 4000 || records.size() < 12)) {
+    while (!cursor.at_end() && records.size() < 100 && (cells < 1500 || records.size() < 12)) {
       if (cursor.skip_blank_record()) continue;
       const char* start = cursor.position;
       records.push_back({start, cursor.next_record()});
@@ -65,6 +65,8 @@ struct TableHead {
   if (options.delimiter) return {file, *options.delimiter};
   TableHead best(file, '\t');
   for (const char candidate : {';', '|', ','}) {
+    if (candidate != ',' && file.text.substr(0, 1 << 16).find(candidate) == std::string_view::npos)
+      continue;
     TableHead head(file, candidate);
     // Commas also stand inside numbers, so they must do clearly better than a rarer mark.
     if (head.merit() > best.merit() + 0.05 || best.width <= 1) best = std::move(head);

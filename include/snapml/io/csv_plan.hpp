@@ -21,6 +21,8 @@ struct PlannedColumn {
   bool is_settled = false;
   /// Among the features.
   std::uint32_t index = 0;
+
+  bool is_numeric_feature() const { return role == feature && !is_text; }
 };
 
 class TablePlan {

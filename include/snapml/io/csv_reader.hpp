@@ -25,12 +25,16 @@ class CsvReader {
 
   Dataset<Scalar> read() {
     reserve(file_.pieces(dialect_.body, team_));
-    // A line break inside quotes may have been taken for the end of a record.
-    if (!parse()) {
-      reserve({std::string_view(dialect_.body, file_.end())});
-      parse();
+    // Columns whose text starts late are found by parsing. The first pass gives up at once on
+    // finding one; the second carries on, so as to find all the rest.
+    for (bool gives_up = true;; gives_up = false) {
+      if (!parse(gives_up)) {
+        // A line break inside quotes was taken for the end of a record.
+        reserve({std::string_view(dialect_.body, file_.end())});
+      } else if (!find_more_text()) {
+        break;
+      }
     }
-    if (find_more_text()) parse();
     check_decimal_marks();
 
     Dataset<Scalar> data;
@@ -52,6 +56,7 @@ class CsvReader {
     std::size_t rows = 0;
     std::size_t unlabelled = 0;
     std::size_t thread = 0;
+    bool is_parsed = false;
     bool overran = false;
     std::exception_ptr error{};
   };
@@ -71,19 +76,22 @@ class CsvReader {
   }
 
   /// Returns false if a record ran from one piece into the next.
-  bool parse() {
+  bool parse(bool gives_up) {
     parsers_.clear();
     for (std::size_t thread = 0; thread < team_.size(); ++thread) {
       parsers_.emplace_back(file_, dialect_.delimiter, plan_, options_);
     }
+    for (Piece& piece : pieces_) piece = {piece.text, piece.first_row};
     std::atomic<std::size_t> first_fault = pieces_.size();
     team_.run(pieces_.size(), [&](std::size_t i, std::size_t thread) {
       if (i > first_fault) return;
       parse_piece(pieces_[i], thread);
-      if (pieces_[i].error || pieces_[i].overran) first_fault = i;
+      if (pieces_[i].error || pieces_[i].overran || (gives_up && parsers_[thread].found_text))
+        first_fault = i;
     });
     // An error counts only if every piece before it ended where a record does.
     for (const Piece& piece : pieces_) {
+      if (!piece.is_parsed) break;
       if (piece.error) std::rethrow_exception(piece.error);
       if (piece.overran) return false;
     }
@@ -115,7 +123,7 @@ class CsvReader {
     } catch (const Error&) {
       piece.error = std::current_exception();
     }
-    piece = {piece.text,     piece.first_row, row - piece.first_row, unlabelled, thread,
+    piece = {piece.text,     piece.first_row, row - piece.first_row, unlabelled, thread, true,
              position > end, piece.error};
   }
 
@@ -141,33 +149,22 @@ class CsvReader {
 
   [[gnu::cold]] void check_decimal_marks() const {
     if (options_.decimal) return;
-    const auto column_with = [&](std::uint8_t spellings) -> std::optional<std::size_t> {
-      for (std::size_t i = 0; i < plan_.columns.size(); ++i) {
-        for (const RowParser<Scalar>& parser : parsers_) {
-          if ((parser.seen[i].spelling & spellings) != 0) return i;
-        }
-      }
-      return std::nullopt;
-    };
-    const auto comma = column_with(Spelling::decimal_comma | Spelling::ambiguous_comma);
-    if (!comma) return;
-    const std::string found = first_number_with_comma(*comma);
-    if (const auto point = column_with(Spelling::decimal_point)) {
-      fail<DataError>(found, " has a comma, but ", plan_.label(*point),
-                      " has numbers with a point. Correct it, or set the decimal option");
+    unsigned spellings = 0;
+    const char* comma = file_.end();
+    for (const RowParser<Scalar>& parser : parsers_) {
+      spellings |= parser.spellings;
+      if (parser.first_comma != nullptr) comma = std::min(comma, parser.first_comma);
     }
-    if (dialect_.delimiter != ';' && !column_with(Spelling::decimal_comma)) {
-      fail<DataError>(found,
-                      " has a comma that may mark decimals or thousands. Set the decimal option");
+    if ((spellings & Spelling::any_comma) == 0) return;
+    const std::string cell = quote(CellCursor(file_, dialect_.delimiter, comma).next());
+    if ((spellings & Spelling::decimal_point) != 0) {
+      file_.fail_at(
+          comma, cell,
+          " has a comma, but other numbers have a point. Correct it, or set the decimal option");
     }
-  }
-
-  std::string first_number_with_comma(std::size_t column) const {
-    for (CellCursor cursor(file_, dialect_.delimiter, dialect_.body);;) {
-      const std::string_view cell = Record{cursor.position, cursor.next_record()}.cell(column);
-      if (cell.find(',') == cell.npos && !cursor.at_end()) continue;
-      return concat(file_.place(cell.empty() ? file_.end() : cell.data()), ", ",
-                    plan_.label(column), ": ", quote(cell));
+    if (dialect_.delimiter != ';' && (spellings & Spelling::decimal_comma) == 0) {
+      file_.fail_at(comma, cell,
+                    " has a comma that may mark decimals or thousands. Set the decimal option");
     }
   }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "snapml/core/buffer.hpp"
+#include "snapml/io/cell_scanner.hpp"
 #include "snapml/io/csv_plan.hpp"
 #include "snapml/io/dictionary.hpp"
 
@@ -18,26 +19,37 @@ class alignas(cache_line) RowParser {
   using Specials = std::array<double, PlannedColumn::special_roles>;
 
   struct Seen {
-    std::uint8_t spelling = 0;
     /// Text in a column that was taken for numbers.
     bool has_text = false;
     Dictionary dictionary;
   };
 
   std::vector<Seen> seen;
+  /// Whether any column `has_text`.
+  bool found_text = false;
+  /// Those of all numbers, and a cell that has a comma.
+  std::uint8_t spellings = 0;
+  const char* first_comma = nullptr;
 
   RowParser(const TextFile& file, char delimiter, const TablePlan& plan, const LoadOptions& options)
       : seen(plan.columns.size()),
         file_(file),
         delimiter_(delimiter),
         plan_(plan),
-        options_(options) {
-    // The scanner knows neither grouped thousands nor a number that stands for a missing value.
-    const auto& missing = options.missing;
-    may_scan_ = options.decimal != ',' &&
-                std::none_of(missing.begin(), missing.end(), [](const std::string& cell) {
-                  return std::isfinite(read_number(cell).value_or(NAN));
-                });
+        options_(options),
+        next_{{file.end(), delimiter, file.newline}},
+        number_runs_(seen.size() + 1),
+        other_mark_(delimiter == ',' || options.decimal ? '.' : ','),
+        refused_spellings_(sizeof(Scalar) == 4 && options.refuse_rounding ? Spelling::long_number
+                                                                          : 0) {
+    // The scanners know neither grouped thousands nor a number that stands for a missing value.
+    may_scan_ = options.decimal != ',';
+    for (const std::string& cell : options.missing)
+      may_scan_ &= !std::isfinite(read_number(cell).value_or(NAN));
+    for (std::size_t column = seen.size(); may_scan_ && column-- > 0;) {
+      if (plan.columns[column].is_numeric_feature())
+        number_runs_[column] = number_runs_[column + 1] + 1;
+    }
   }
 
   /// Parses the record at `position` and moves past it. A text cell is stored as its number in the
@@ -51,66 +63,127 @@ class alignas(cache_line) RowParser {
         return false;
       }
     }
-    const char delimiter = delimiter_;
-    const char other_mark = delimiter == ',' || options_.decimal ? '.' : ',';
-    const bool refuses_long = sizeof(Scalar) == 4 && options_.refuse_rounding;
-    const char* at = record;
-    bool ended = false;
-    for (std::size_t column = 0; column < seen.size(); ++column) {
-      if (ended) refuse_width(record);
+    if (record != next_.start) next_.restart(record);
+    next_.ended_record = false;
+    const bool may_look_back = record - file_.begin() >= scanner_look_back;
+    for (std::size_t column = 0; column < seen.size();) {
+      if (next_.ended_record) refuse_width(record);
       const PlannedColumn plan = plan_.columns[column];
-      if (plan.role == PlannedColumn::feature && !plan.is_text && may_scan_ &&
-          file_.end() - at > scanner_reach) {
-        double value = 0;
-        std::uint8_t spelling = 0;
-        const char* stop =
-            scan_number<Scalar>(*at == ' ' ? at + 1 : at, other_mark, value, spelling);
-        if (stop != nullptr && (*stop == delimiter || ends_line(stop))) {
-          if (refuses_long && (spelling & Spelling::long_number) != 0) file_.refuse_rounding(at);
-          features[plan.index] = static_cast<Scalar>(value);
-          seen[column].spelling |= spelling;
-          ended = *stop != delimiter;
-          at = stop + 1;
-          continue;
-        }
+      if (const std::size_t run = number_runs_[column]; run > 0 && may_look_back) {
+        const std::size_t taken = take_short_numbers(&features[plan.index], run);
+        column += taken;
+        if (taken == run || next_.ended_record) continue;
       }
-      CellCursor cursor(file_, delimiter, at);
-      take_cell(cursor, column, features, specials);
-      ended = cursor.at_record_end;
-      at = cursor.position;
+      if (!may_look_back || !take_plain_cell(column, features, specials))
+        take_cell(column, features, specials);
+      ++column;
     }
-    if (!ended) {
-      CellCursor cursor(file_, delimiter, at);
+    position = next_.start;
+    if (!next_.ended_record) {
+      CellCursor cursor(file_, delimiter_, position);
       if (!cursor.skip_blank_record()) refuse_width(record);
-      at = cursor.position;
+      position = cursor.position;
     }
-    position = at;
     return true;
   }
 
  private:
-  /// Moves `stop` to the last byte of a line ending, if one starts there.
-  bool ends_line(const char*& stop) const {
-    if (*stop == '\r' && stop[1] == file_.newline) ++stop;
-    return *stop == file_.newline;
+  /// The cell that comes next, if nothing in it hides a separator.
+  struct NextCell {
+    SeparatorFinder separators;
+    const char* start = nullptr;
+    /// Null near the end of the file.
+    const char* end = nullptr;
+    /// Whether the cell before was the last of its record.
+    bool ended_record = false;
+
+    void restart(const char* position) {
+      separators.restart(start = position);
+      end = separators.next();
+    }
+
+    [[gnu::always_inline]] void advance(char delimiter) {
+      ended_record = *end != delimiter;
+      start = end + 1;
+      end = separators.next();
+    }
+  };
+
+  /// Takes up to `count` neighbouring features, and returns how many. Most cells pass through here.
+  [[gnu::noinline]] std::size_t take_short_numbers(Scalar* features, std::size_t count) {
+    ShortNumberScanner scanner;
+    const char delimiter = delimiter_;
+    std::size_t taken = 0;
+    for (double value = 0;
+         taken < count && next_.end != nullptr && scanner.scan(next_.start, next_.end, value);) {
+      features[taken++] = static_cast<Scalar>(value);
+      next_.advance(delimiter);
+      if (next_.ended_record) break;
+    }
+    note(scanner.spelling(), true);
+    return taken;
+  }
+
+  /// Takes the text between two separators, unless it is anything out of the ordinary.
+  bool take_plain_cell(std::size_t column, Scalar* features, Specials& specials) {
+    if (next_.end == nullptr) return false;
+    const PlannedColumn plan = plan_.columns[column];
+    std::string_view text = trim({next_.start, next_.end});
+    if (text.starts_with('"')) {
+      if (text.size() < 2 || text.find('"', 1) != text.size() - 1) return false;
+      text = trim(text.substr(1, text.size() - 2));
+    }
+    double value = 0;
+    if (plan.is_text || plan.role == PlannedColumn::dropped) {
+      // Runs of spaces, and tabs among them, are left to the cursor.
+      if (delimiter_ == ' ') return false;
+      if (plan.role != PlannedColumn::dropped) value = add_text(text, column);
+    } else {
+      std::uint8_t spelling = 0;
+      const auto scan =
+          plan.role == PlannedColumn::feature ? scan_number<Scalar> : scan_number<double>;
+      if (!may_scan_ ||
+          scan(text.data(), other_mark_, value, spelling) != text.data() + text.size())
+        return false;
+      note(spelling, plan.role == PlannedColumn::feature);
+    }
+    store(plan, value, features, specials);
+    next_.advance(delimiter_);
+    return true;
+  }
+
+  static void store(PlannedColumn plan, double value, Scalar* features, Specials& specials) {
+    if (plan.role == PlannedColumn::feature) features[plan.index] = static_cast<Scalar>(value);
+    if (plan.role < PlannedColumn::feature) specials[plan.role] = value;
+  }
+
+  void note(std::uint8_t spelling, bool in_feature) {
+    if ((spelling & refused_spellings_) != 0 && in_feature) file_.refuse_rounding(next_.start);
+    if ((spelling & Spelling::any_comma) != 0 && first_comma == nullptr) first_comma = next_.start;
+    spellings |= spelling;
   }
 
   /// Any cell, however it is written.
-  [[gnu::noinline]] void take_cell(CellCursor& cursor, std::size_t column, Scalar* features,
-                                   Specials& specials) {
+  [[gnu::noinline]] void take_cell(std::size_t column, Scalar* features, Specials& specials) {
     const PlannedColumn plan = plan_.columns[column];
-    const char* start = cursor.position;
+    CellCursor cursor(file_, delimiter_, next_.start);
     const std::string_view cell = cursor.next();
-    if (cursor.has_bad_quotes) refuse(start, column, "a quote is not closed, or text follows it");
-    if (plan.role == PlannedColumn::dropped) return;
-
-    const double value = plan.is_text ? add_text(cell, column) : number(cell, column);
-    if (plan.role == PlannedColumn::feature) {
-      features[plan.index] =
-          plan.is_text ? static_cast<Scalar>(value) : file_.narrow<Scalar>(value, start, options_);
-    } else {
-      specials[plan.role] = value;
+    if (cursor.has_bad_quotes)
+      refuse(next_.start, column, "a quote is not closed, or text follows it");
+    // With runs of spaces as delimiters no cell is empty, so the row is short.
+    if (delimiter_ == ' ' && cell.empty() && cursor.at_record_end && cell.data()[-1] != '"')
+      refuse(next_.start, column, "the row ends too soon");
+    if (plan.role != PlannedColumn::dropped) {
+      const double value = plan.is_text ? add_text(cell, column) : number(cell, column);
+      if (plan.is_numeric_feature()) file_.check_fits<Scalar>(value, next_.start, options_);
+      store(plan, value, features, specials);
     }
+    if (cursor.position - 1 == next_.end) {
+      next_.advance(delimiter_);
+    } else {
+      next_.restart(cursor.position);
+    }
+    next_.ended_record = cursor.at_record_end;
   }
 
   double add_text(std::string_view cell, std::size_t column) {
@@ -125,11 +198,14 @@ class alignas(cache_line) RowParser {
 
   double number(std::string_view cell, std::size_t column) {
     if (is_missing(cell, options_)) return std::nan("");
-    if (const auto value = cell_number(cell, options_.decimal, seen[column].spelling))
+    std::uint8_t spelling = 0;
+    if (const auto value = cell_number(cell, options_.decimal, spelling)) {
+      note(spelling, false);
       return *value;
+    }
     if (plan_.columns[column].is_settled)
       refuse(cell.data(), column, quote(cell) + " is not a number, which this column must hold");
-    seen[column].has_text = true;
+    found_text = seen[column].has_text = true;
     return 0;
   }
 
@@ -147,6 +223,11 @@ class alignas(cache_line) RowParser {
   char delimiter_;
   const TablePlan& plan_;
   const LoadOptions& options_;
+  NextCell next_;
+  /// For each column, the numeric features in a row from it on.
+  std::vector<std::size_t> number_runs_;
+  char other_mark_;
+  std::uint8_t refused_spellings_;
   bool may_scan_;
 };
 

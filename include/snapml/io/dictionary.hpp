@@ -1,10 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 #include <vector>
 
-#include "snapml/io/checksum.hpp"
+#include "snapml/core/bytes.hpp"
 
 namespace snapml::detail {
 
@@ -21,12 +22,13 @@ class Dictionary {
   std::vector<Entry> entries;
 
   std::uint32_t add(std::string_view text) {
-    if (2 * entries.size() >= slots_.size()) grow();
+    if (4 * entries.size() >= slots_.size()) grow();
     const std::uint64_t hash = hash_of(text);
     std::size_t slot = first_slot(hash);
     for (; slots_[slot] != empty; slot = (slot + 1) & (slots_.size() - 1)) {
       Entry& entry = entries[slots_[slot]];
-      if (entry.hash != hash || (text.size() > short_text && entry.text != text)) continue;
+      if (entry.hash != hash || entry.text.size() != text.size()) continue;
+      if (text.size() > short_text && entry.text != text) continue;
       ++entry.count;
       return slots_[slot];
     }
@@ -36,22 +38,38 @@ class Dictionary {
 
  private:
   static constexpr std::uint32_t empty = UINT32_MAX;
-  static constexpr std::size_t short_text = 7;
+  static constexpr std::size_t short_text = 8;
 
-  /// Short text, with its length, is its own hash, and so needs no comparison.
+  /// Short texts of one length all get different hashes, and so need no comparison.
   static std::uint64_t hash_of(std::string_view text) {
-    if (text.size() > short_text) return checksum(text, 0) | std::uint64_t{1} << 63;
-    std::uint64_t packed = 1;
-    for (const char c : text) packed = packed << 8 | static_cast<unsigned char>(c);
-    return packed;
+    const char* bytes = text.data();
+    const std::size_t size = text.size();
+    if (size < 4) {
+      const auto at = [=](std::size_t i) {
+        return std::uint64_t{static_cast<unsigned char>(bytes[i])};
+      };
+      return size == 0 ? 0 : at(0) | at(size / 2) << 8 | at(size - 1) << 16;
+    }
+    if (size <= short_text) {
+      return std::uint64_t{load_unaligned<std::uint32_t>(bytes)} << 32 |
+             load_unaligned<std::uint32_t>(bytes + size - 4);
+    }
+    auto hash = load_unaligned<std::uint64_t>(bytes + size - 8);
+    for (std::size_t i = 0; i + 8 < size; i += 8)
+      hash = scramble(hash) ^ load_unaligned<std::uint64_t>(bytes + i);
+    return hash;
+  }
+
+  static std::uint64_t scramble(std::uint64_t word) {
+    return (word ^ word >> 29) * 0x9E3779B97F4A7C15;
   }
 
   std::size_t first_slot(std::uint64_t hash) const {
-    return (hash ^ hash >> 29) * 0x9E3779B97F4A7C15ULL >> 32 & (slots_.size() - 1);
+    return scramble(hash) >> 32 & (slots_.size() - 1);
   }
 
-  void grow() {
-    slots_.assign(std::max<std::size_t>(64, 4 * slots_.size()), empty);
+  [[gnu::noinline]] void grow() {
+    slots_.assign(std::max<std::size_t>(64, 2 * slots_.size()), empty);
     for (std::uint32_t index = 0; index < entries.size(); ++index) {
       std::size_t slot = first_slot(entries[index].hash);
       while (slots_[slot] != empty) slot = (slot + 1) & (slots_.size() - 1);

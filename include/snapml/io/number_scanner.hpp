@@ -20,6 +20,7 @@ struct Spelling {
   static constexpr std::uint8_t decimal_comma = 2;
   /// As in 1,234.
   static constexpr std::uint8_t ambiguous_comma = 4;
+  static constexpr std::uint8_t any_comma = decimal_comma | ambiguous_comma;
   /// It has more digits than a float is sure to keep.
   static constexpr std::uint8_t long_number = 8;
 };
@@ -34,19 +35,36 @@ inline constexpr auto powers_of_ten = [] {
   return powers;
 }();
 
+/// Eight bytes, with the first the lowest.
+inline std::uint64_t load_text_word(const char* text) {
+  const auto word = load_unaligned<std::uint64_t>(text);
+  return std::endian::native == std::endian::big ? __builtin_bswap64(word) : word;
+}
+
+/// The number whose eight digits are a word's bytes. Each product joins neighbouring groups.
+inline std::uint64_t combine_digits(std::uint64_t word) {
+  word = (word * (10 << 8 | 1) >> 8) & 0x00FF00FF00FF00FF;
+  word = (word * (100 << 16 | 1) >> 16) & 0x0000FFFF0000FFFF;
+  return word * (std::uint64_t{10'000} << 32 | 1) >> 32;
+}
+
+/// Below 2^24 if a float is sure to keep the number: it has six digits, or is whole and that small.
+inline std::uint64_t size_for_float(std::uint64_t digits, bool is_whole) {
+  return digits + static_cast<std::uint64_t>(!is_whole) * ((1U << 24) - 1'000'000);
+}
+
+inline unsigned length_spelling(std::uint64_t size) {
+  return size >> 24 != 0 ? Spelling::long_number : 0;
+}
+
 /// Appends up to eight digits to `number` without a branch, and returns how many there were.
 [[gnu::always_inline]] inline unsigned scan_eight_digits(const char* text, std::uint64_t& number) {
-  auto word = load_unaligned<std::uint64_t>(text);
-  if constexpr (std::endian::native == std::endian::big) word = __builtin_bswap64(word);
-  word ^= 0x3030303030303030;
+  const std::uint64_t word = load_text_word(text) ^ 0x3030303030303030;
   const std::uint64_t others = ((word + 0x7676767676767676) | word) & 0x8080808080808080;
   const auto count = static_cast<unsigned>(std::countr_zero(others)) / 8;
   // In two steps, because a shift by 64 is undefined.
-  word = word << (32 - 4 * count) << (32 - 4 * count);
-  word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
-  word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
-  word = (word * 10'000 + (word >> 32)) & 0xFFFFFFFF;
-  number = number * powers_of_ten<std::uint64_t, 9>[count] + word;
+  number = number * powers_of_ten<std::uint64_t, 9>[count] +
+           combine_digits(word << (32 - 4 * count) << (32 - 4 * count));
   return count;
 }
 
@@ -80,8 +98,7 @@ inline bool rounds_safely_to_float(double value) {
 /// Returns the end of the number, or null if it declines. `other_mark` may stand for the decimal
 /// point. The value is the nearest double, or one that rounds to the same `Scalar`.
 template <class Scalar>
-[[gnu::always_inline]] inline const char* scan_number(const char* text, char other_mark,
-                                                      double& value, std::uint8_t& spelling) {
+const char* scan_number(const char* text, char other_mark, double& value, std::uint8_t& spelling) {
   const bool negative = *text == '-';
   text += negative ? 1 : 0;
   std::uint64_t digits = 0;
@@ -124,9 +141,9 @@ template <class Scalar>
   if (exponent > 0) size *= powers[static_cast<std::size_t>(exponent)];
   if (digits >> 53 != 0 && (sizeof(Scalar) == 8 || !rounds_safely_to_float(size))) return nullptr;
 
-  value = from_bits<double>(bits_of(size) | (negative ? sign_bit<double> : 0));
-  spelling |=
-      found | (digits >= (exponent == 0 ? 1U << 24 : 1'000'000) ? Spelling::long_number : 0);
+  value = from_bits<double>(bits_of(size) | static_cast<std::int64_t>(negative) << 63);
+  spelling =
+      static_cast<std::uint8_t>(found | length_spelling(size_for_float(digits, exponent == 0)));
   return text;
 }
 

@@ -229,7 +229,8 @@ class SvmlightReader {
     const auto number =
         !text.empty() && is_missing(text, options_) ? std::nan("") : read_number(text);
     if (!number) file_.fail_at(word.data(), "the value in ", quote(word), " is not a number");
-    value = file_.narrow<Scalar>(*number, word.data(), options_);
+    value = *number;
+    file_.check_fits<Scalar>(value, word.data(), options_);
     return true;
   }
 

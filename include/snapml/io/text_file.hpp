@@ -81,15 +81,14 @@ class TextFile {
     fail<Kind>(place(position), ": ", parts...);
   }
 
-  /// A feature's value as a `Scalar`, for the numbers that the scanner declined.
+  /// For the features' values that the scanners declined.
   template <class Scalar>
-  Scalar narrow(double value, const char* position, const LoadOptions& options) const {
+  void check_fits(double value, const char* position, const LoadOptions& options) const {
     if (std::isinf(static_cast<Scalar>(value)) && !std::isinf(value)) {
       fail_at<PrecisionError>(position, value, " is too large for a float; use double precision");
     }
     if (sizeof(Scalar) == 4 && options.refuse_rounding && !suits_float(value))
       refuse_rounding(position);
-    return static_cast<Scalar>(value);
   }
 
   [[noreturn]] void refuse_rounding(const char* position) const {
