@@ -1,0 +1,246 @@
+#include <clocale>
+#include <locale>
+
+#include "support.hpp"
+
+using namespace snapml;
+using namespace snapml::test;
+
+namespace {
+
+std::string replaced(std::string text, const std::string& from, const std::string& to) {
+  for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
+    text.replace(at, from.size(), to);
+  return text;
+}
+
+void check_refused(const std::string& expected, const std::string& text,
+                   const LoadOptions& options = {}) {
+  check_error(expected, [&] { parse(text, options); });
+}
+
+}  // namespace
+
+TEST_CASE("a table reads the same however it was saved") {
+  // The long one is read by the fast path, and by several threads.
+  const std::size_t copies = GENERATE(1U, 9000U);
+  const std::string header = "size,town,price\n";
+  const std::string body = repeated("1.5,Oslo,10\n-2,Rome,20.25\n30,Oslo,30\n", copies);
+  const std::string clean = header + body;
+  const Dataset<double> expected = parse(clean, {.target = "price"});
+  REQUIRE(cells(expected.slice(0, 3)) == Numbers{1.5, 0, -2, 1, 30, 0});
+  REQUIRE(numbers(expected.targets.slice(0, 3)) == Numbers{10, 20.25, 30});
+  REQUIRE(expected.rows() == 3 * copies);
+
+  const std::string quoted = '"' + replaced(replaced(clean, ",", "\",\""), "\n", "\"\n\"");
+  for (const std::string& text :
+       {"\xEF\xBB\xBF" + clean, replaced(clean, "\n", "\r\n"), replaced(clean, "\n", "\r"),
+        clean.substr(0, clean.size() - 1), "\n" + replaced(clean, "\n", "\n\n"),
+        clean + ",,\n , ,\n", "House prices\n\n" + clean, "House prices,,\n,,\n" + clean,
+        "# made by hand\n" + clean, "sep=;\n" + replaced(clean, ",", ";"),
+        replaced(replaced(clean, ",", ";"), ".", ","), replaced(clean, ",", "\t"),
+        replaced(clean, ",", "|"), replaced(clean, ",", ", "), replaced(clean, ",", "  "),
+        replaced(clean, "\n", ",\n"), quoted.substr(0, quoted.size() - 1),
+        "," + header + "7," +
+            replaced(body, "\n", "\n7,").substr(0, body.size() + 6 * copies - 2)}) {
+    CAPTURE(text.substr(0, 60));
+    const Dataset<double> data = parse(text, {.target = "last", .threads = 3});
+    CHECK((cells(data) == cells(expected)));
+    CHECK((numbers(data.targets) == numbers(expected.targets)));
+    CHECK(data.schema.column_names == std::vector<std::string>{"size", "town"});
+    CHECK(data.schema.categories == std::vector<Names>{{}, {"Oslo", "Rome"}});
+  }
+  const Dataset<double> bare = parse(body, {.target = 2});
+  CHECK((cells(bare) == cells(expected)));
+  CHECK(bare.schema.column_names.empty());
+}
+
+TEST_CASE("quotes hold commas, quotes and line breaks, across threads too") {
+  const Dataset<double> data =
+      parse("n,t\n" + repeated("1,\"a,b\"\n2,\"say \"\"x\"\"\"\n3,\"" + repeated("4,z\n", 50) +
+                                   "end\"\n5,6\" nail\n",
+                               2000),
+            {.threads = 4});
+  CHECK(data.rows() == 8000);
+  CHECK(data.schema.categories[1] ==
+        Names{repeated("4,z\n", 50) + "end", "6\" nail", "a,b", "say \"x\""});
+  CHECK(cells(data.slice(7996, 4)) == Numbers{1, 2, 2, 3, 3, 0, 5, 1});
+  check_refused("line 3, column 2 ('t'): a quote is not closed", "n,t\n1,a\n2,\"b\n3,c\n");
+}
+
+TEST_CASE("empty cells and markers are missing, not zero") {
+  CHECK(cells(parse("1,,4\nNA,NaN,?\n2,3,5\n")) == Numbers{1, gap, 4, gap, gap, gap, 2, 3, 5});
+  CHECK(cells(parse("a,b\n" + repeated("1,-999\n", 50), {.missing = {"-999"}}).slice(20, 1)) ==
+        Numbers{1, gap});
+}
+
+TEST_CASE("rows without a target are dropped and counted") {
+  const std::string label = GENERATE("7", "yes");
+  const Dataset<double> data =
+      parse("x,y\n" + repeated("1," + label + "\n2,\n3,NA\n4," + label + "\n", 9000),
+            {.target = "y", .threads = 2});
+  CHECK(data.dropped_rows == 18'000);
+  CHECK((cells(data) == generate(18'000, [](std::size_t row) { return row % 2 == 0 ? 1 : 4; })));
+}
+
+TEST_CASE("a stray cell in a column of numbers is an error with its line and column") {
+  const std::string cell = GENERATE("4;5", "12kg", "1.2.3", "--4");
+  const std::size_t before = GENERATE(3U, 60'000U);
+  check_refused(detail::concat("line ", before + 2, ", column 2 ('b'): '", cell, "'"),
+                "a,b\n" + repeated("1,2\n", before) + "1," + cell + "\n" + repeated("1,3\n", 40),
+                {.threads = 2});
+}
+
+TEST_CASE("text that starts late, and short mixed lists, are categories") {
+  const Dataset<double> late = parse("a,b\n" + repeated("1,\n", 60'000) + "2,B\n3,A\n");
+  CHECK(late.schema.categories[1] == Names{"A", "B"});
+  CHECK(cells(late.slice(59'999, 3)) == Numbers{1, gap, 2, 1, 3, 0});
+  CHECK(parse("doors,x\n" + repeated("2,1\n4,1\nmore,1\n", 9)).schema.categories[0] ==
+        Names{"2", "4", "more"});
+  CHECK(parse("zip,x\n007,1\n7,1\n", {.categorical = {"zip"}}).schema.categories[0] ==
+        Names{"007", "7"});
+}
+
+TEST_CASE("what is ambiguous is an error that names the cause") {
+  check_refused("decimals or thousands", "a\tb\n1,234\t1\n5,678\t2\n");
+  check_refused("has a comma, but other numbers have a point", "a;b\n1,5;1.234\n2,5;2.345\n");
+  check_refused("'$5' is a formatted number", "a,b\n$5,1\n$7,2\n");
+  check_refused("may be a header or a row", "id,2019\n1,5\n2,6\n");
+  check_refused("two columns named 'a'", "a,a\n1,2\n", {.target = "a"});
+  CHECK(cells(parse("a\tb\n1,234\t1\n", {.decimal = '.'})) == Numbers{1234, 1});
+  CHECK(cells(parse("a;b\n1.234,5;1\n", {.decimal = ','})) == Numbers{1234.5, 1});
+  CHECK(parse("id,2019\n1,5\n2,6\n", {.header = true}).rows() == 2);
+}
+
+TEST_CASE("a row of the wrong width is an error with its line, from any thread") {
+  const std::string rows = repeated("1,2,3\n", 40'000);
+  check_refused("line 40001: there are 2 cells, but the table has 3", rows + "1,2\n" + rows + "1\n",
+                {.threads = 4});
+  check_refused("line 40001: there are 4 cells", rows + "1,2,3,4\n" + rows, {.threads = 4});
+}
+
+TEST_CASE("what is not a table is refused by name") {
+  check_refused("is empty", "\n\n");
+  check_refused("UTF-16", std::string("\xFF\xFE"
+                                      "a\0",
+                                      4));
+  check_refused("compressed", "\x1F\x8B\x08");
+  check_refused("no column 'c'; its columns are 'a', 'b'", "a,b\n1,2\n", {.target = "c"});
+  check_refused("which is the limit", repeated("1,", limits::table_columns + 5));
+  check_error("cannot open /no/such/file: No such file", [] { load<float>("/no/such/file"); });
+}
+
+TEST_CASE("columns can be dropped, and can hold weights and offsets") {
+  const Dataset<double> data = parse("id,x,w,o,y\nq1,1,2,3,4\n",
+                                     {.target = "y", .weight = "w", .offset = 3, .drop = {"id"}});
+  CHECK(cells(data) == Numbers{1});
+  CHECK(Numbers{data.weights[0], data.offsets[0], data.targets[0]} == Numbers{2, 3, 4});
+}
+
+TEST_CASE("equal numbers are one class") {
+  const auto model = SnapBoostClassifier<double>(exact()).fit(
+      parse("x,y\n1,1\n2,+1\n3,1.0\n4,-1\n", {.target = "y"}));
+  CHECK(model.classes() == Numbers{-1, 1});
+}
+
+TEST_CASE("test columns are matched by name, and unseen categories are missing") {
+  const auto model = SnapBoostRegressor<double>(exact(3)).fit(
+      parse("x,c,y\n1,b,1\n2,b,2\n1,d,3\n1,,4\n1,7,5\n", {.target = "y"}));
+  const Schema* schema = &model.model().schema;
+  for (const LoadOptions& options :
+       {LoadOptions{}, LoadOptions{.like = schema, .features_only = true}}) {
+    CHECK(largest_difference(
+              model.predict(parse("c,extra,y,x\nd,q,0,1\nb,r,0,2\na,s,0,1\n", options)),
+              {3, 2, 4}) < 1e-6);
+    CHECK(largest_difference(model.predict(parse("c,x\n7,1\n8,1\n", options)), {5, 4}) < 1e-6);
+    CHECK(largest_difference(model.predict(parse("1,d,0\n2,b,0\n", options)), {3, 2}) < 1e-6);
+    CHECK(largest_difference(model.predict(parse("1,d\n", options)), {3}) < 1e-6);
+    check_error("no column 'x'", [&] { model.predict(parse("c,z\nb,1\n", options)); });
+    check_error("'one'", [&] { model.predict(parse("c,x\nb,one\nb,one\n", options)); });
+  }
+}
+
+TEMPLATE_TEST_CASE("numbers are read as strtod reads them", "", float, double) {
+  Random random(1);
+  std::vector<std::string> spellings{"0.30000000000000004",
+                                     "1e-310",
+                                     "1e-400",
+                                     "-0",
+                                     ".5",
+                                     "5.",
+                                     "+3",
+                                     "1E5",
+                                     "inf",
+                                     "9007199254740993",
+                                     "16777217",
+                                     "0.000000000000000000012345",
+                                     "1.00000005960464477539"};
+  for (int i = 0; i < 20'000; ++i) {
+    std::string digits;
+    for (std::size_t count = 1 + random.below(i % 2 == 0 ? 9 : 24); count > 0; --count)
+      digits += static_cast<char>('0' + random.below(10));
+    if (i % 5 != 0) digits.insert(random.below(digits.size()), ".");
+    if (i % 7 == 0) digits += detail::concat("e", static_cast<int>(random.below(40)) - 28);
+    spellings.push_back((i % 3 == 0 ? "-" : "") + digits);
+  }
+  std::string table_text;
+  std::string svmlight_text;
+  Numbers expected;
+  for (const std::string& spelling : spellings) {
+    table_text.append(spelling).append(",").append(spelling).append("\n");
+    svmlight_text.append("0 1:").append(spelling).append(" 2:").append(spelling).append("\n");
+    expected.insert(expected.end(), 2,
+                    static_cast<TestType>(std::strtod(spelling.c_str(), nullptr)));
+  }
+  CHECK((cells(parse<TestType>(table_text)) == expected));
+  CHECK((cells(parse<TestType>(svmlight_text)) == expected));
+}
+
+TEST_CASE("features are floats unless that would merge values") {
+  const auto is_double = [](const std::string& a, const std::string& b) {
+    const std::string text = "x,y\n" + repeated(a + ",1\n" + b + ",2\n", 30);
+    return std::holds_alternative<Dataset<double>>(
+        load_fitting(FileBytes::from_string(text, "file")));
+  };
+  CHECK_FALSE(is_double("1.5", "16777215"));
+  CHECK_FALSE(is_double("0.123456789012", "0.2"));
+  CHECK(is_double("16777216", "16777217"));
+  CHECK(is_double("1700000000.25", "1700000000.5"));
+  CHECK(is_double("0", "1e-60"));
+  CHECK(is_double("1", "1e300"));
+  check_error("too large for a float", [] { parse<float>("1,1e300\n"); });
+}
+
+TEMPLATE_TEST_CASE("a written table reads back exactly", "", float, double) {
+  Random random(2);
+  const Numbers x = generate(3 * 9000, [&](std::size_t i) {
+    return i % 11 == 0  ? missing
+           : i % 3 == 1 ? random.whole(6)
+                        : std::ldexp(random.normal(), static_cast<int>(random.below(200)) - 100);
+  });
+  Dataset<TestType> data =
+      test::table<TestType>(3, x, generate(9000, [&](std::size_t) { return random.normal(); }));
+  data.schema.column_names = {"a,b", "say \"c\"", "d"};
+  data.schema.categories = {{}, {"-", "=1+1", "a\tb", "line\nbreak", "x,y", "é"}, {}};
+  const std::string text = written(data, GENERATE(FileFormat::csv, FileFormat::tsv));
+  CHECK(contains(text, "'=1+1"));
+  const Dataset<TestType> back = parse<TestType>(text, {.target = "target"});
+  CHECK((cells(back) == cells(data)));
+  CHECK((numbers(back.targets) == numbers(data.targets)));
+  CHECK(back.schema.column_names == data.schema.column_names);
+  CHECK(back.schema.categories == data.schema.categories);
+}
+
+TEST_CASE("a decimal-comma locale changes nothing read or written") {
+  const std::string text = "x,y\n1234.5,1e-310\n";
+  if (std::setlocale(LC_ALL, "de_DE.UTF-8") == nullptr) {
+    WARN("SKIPPED: the de_DE.UTF-8 locale is not installed");
+    return;
+  }
+  std::locale::global(std::locale("de_DE.UTF-8"));
+  const Dataset<double> data = parse(text);
+  const std::string back = written(data, FileFormat::csv);
+  std::locale::global(std::locale::classic());
+  CHECK(cells(data) == Numbers{1234.5, 1e-310});
+  CHECK(back == text);
+}

@@ -1,0 +1,107 @@
+// The trainer must run on any backend. This one hides all of the CPU backend but the operations
+// that docs/architecture.md lists, so the trainer cannot come to lean on anything else.
+
+#include "support.hpp"
+
+using namespace snapml;
+using namespace snapml::test;
+
+namespace {
+
+class Opaque : Cpu {
+ public:
+  class TreeBuilder;
+  class Gradients;
+
+  class BinnedMatrix {
+    friend Opaque;
+    template <class Scalar>
+    BinnedMatrix(const Cpu& cpu, const MatrixView<Scalar>& matrix, const detail::Binning& binning)
+        : inner_(cpu.bin(matrix, binning)) {}
+    Cpu::BinnedMatrix inner_;
+  };
+
+  class Scores : Cpu::Scores {
+    friend Opaque;
+    friend TreeBuilder;
+    friend Gradients;
+    using Inner = Cpu::Scores;
+    explicit Scores(Inner inner) : Inner(std::move(inner)) {}
+
+   public:
+    using Inner::fix_softmax;
+    using Inner::read;
+    using Inner::read_all;
+  };
+
+  class Gradients : Cpu::Gradients {
+    friend Opaque;
+    friend TreeBuilder;
+    using Inner = Cpu::Gradients;
+    explicit Gradients(Inner inner) : Inner(std::move(inner)) {}
+
+   public:
+    using Inner::assign;
+    template <class... Rest>
+    auto compute(const detail::Loss& loss, const Scores& scores, const Rest&... rest) {
+      return Inner::compute(loss, scores, rest...);
+    }
+  };
+
+  class TreeBuilder : Cpu::TreeBuilder {
+    friend Opaque;
+    using Inner = Cpu::TreeBuilder;
+    TreeBuilder(const Cpu& cpu, const Cpu::BinnedMatrix& matrix, const detail::RowWeights& weights)
+        : Inner(cpu.host_team(), cpu.instruction_set_in_use(), matrix, weights) {}
+
+   public:
+    using Inner::find_splits;
+    using Inner::for_each_row;
+    using Inner::partition;
+    using Inner::select_rows;
+    auto begin_tree(const Gradients& gradients) { return Inner::begin_tree(gradients); }
+    void add_leaf_values(const Tree& tree, std::span<const double> values, Scores& scores,
+                         std::size_t output) {
+      Inner::add_leaf_values(tree, values, scores, output);
+    }
+  };
+
+  using Cpu::add_trees;
+  using Cpu::find_fraction;
+  using Cpu::host_team;
+  using Cpu::sample_features;
+  using Cpu::summarize_columns;
+
+  Opaque() : Cpu() {}
+
+  template <class Scalar>
+  BinnedMatrix bin(const MatrixView<Scalar>& matrix, const detail::Binning& binning) const {
+    return {*this, matrix, binning};
+  }
+  std::vector<Opaque> share_among(std::size_t /*trees*/, const BinnedMatrix& /*matrix*/) const {
+    return {*this};
+  }
+  template <class... Arguments>
+  Scores make_scores(const Arguments&... arguments) const {
+    return Scores(Cpu::make_scores(arguments...));
+  }
+  template <class... Arguments>
+  Gradients make_gradients(const Arguments&... arguments) const {
+    return Gradients(Cpu::make_gradients(arguments...));
+  }
+  TreeBuilder make_tree_builder(const BinnedMatrix& matrix,
+                                const detail::RowWeights& weights) const {
+    return {*this, matrix.inner_, weights};
+  }
+};
+
+}  // namespace
+
+TEST_CASE("the trainer asks nothing of a backend beyond its listed operations") {
+  const Dataset<double> data = with_classes(mixed_table(300, 0, 4, 1), 3);
+  const SnapBoostParameters parameters{.max_num_round = 3, .categorical_features = {0}};
+  const auto other = SnapBoostClassifier<double, Opaque>(parameters).fit(data);
+  CHECK(largest_difference(
+            other.predict_raw(data).values,
+            SnapBoostClassifier<double>(parameters).fit(data).predict_raw(data).values) < 1e-5);
+}

@@ -1,0 +1,213 @@
+// The snapml program, run as a user runs it.
+
+#include <sys/wait.h>
+
+#include <cstdlib>
+
+#include "support.hpp"
+
+using namespace snapml;
+using namespace snapml::test;
+
+namespace {
+
+struct Result {
+  int status;
+  std::string out;
+  std::string err;
+};
+
+/// A shell in a new folder, in which `snapml` is the program under test.
+class Shell : public Folder {
+ public:
+  Result run(const std::string& command) const {
+    ::setenv("FOLDER", path().c_str(), 1);
+    ::setenv("TOOL", SNAPML_TOOL, 1);
+    const std::string script =
+        R"(cd "$FOLDER"; snapml() { "$TOOL" "$@"; }; { )" + command + "; } >out 2>err";
+    const int status = std::system(script.c_str());
+    return {WEXITSTATUS(status), read("out"), read("err")};
+  }
+
+  std::string output(const std::string& command) const {
+    const Result result = run(command);
+    CAPTURE(command, result.err);
+    REQUIRE(result.status == 0);
+    return result.out;
+  }
+
+  void check_fails(const std::string& command, const std::string& expected) const {
+    const Result result = run(command);
+    CAPTURE(command, result.err);
+    CHECK(result.status != 0);
+    CHECK(result.out.empty());
+    CHECK(contains(result.err, expected));
+  }
+};
+
+double json_number(const std::string& json, const std::string& key) {
+  const std::size_t at = json.find('"' + key + "\": ");
+  return at == std::string::npos ? missing : std::stod(json.substr(at + key.size() + 4));
+}
+
+const std::string pets =
+    "id,legs,coat,kind\n" +
+    repeated("a,4,fur,\"cat, tame\"\nb,2,feather,bird\nc,0,scale,fish\nd,4,fur,\n", 10);
+const std::string train_pets =
+    "snapml train snapboost-classifier pets.csv --target kind --drop id --num-round 20 -o "
+    "pets.model";
+
+}  // namespace
+
+TEST_CASE("the tool trains, evaluates, predicts and describes") {
+  const Shell shell;
+  shell.write("pets.csv", pets);
+  const Result trained = shell.run(train_pets + " --json --threads 1");
+  CHECK(trained.err == "snapml: dropped 10 rows of pets.csv with no target\n");
+  CHECK(json_number(trained.out, "rounds") == 20);
+  CHECK(json_number(trained.out, "threads") == 1);
+  CHECK(json_number(trained.out, "peak_memory_mb") > 0);
+  CHECK(contains(trained.out, to_string(best_instruction_set())));
+  CHECK(json_number(shell.output("snapml evaluate pets.model pets.csv --json"), "accuracy") == 1);
+  CHECK(shell.output("snapml predict pets.model pets.csv") ==
+        "prediction\n" + repeated("\"cat, tame\"\nbird\nfish\n\"cat, tame\"\n", 10));
+
+  shell.write("new.csv", "coat,legs\nscale,0\n");
+  shell.output("snapml predict pets.model new.csv --proba -o scores.csv");
+  const Dataset<double> scores = parse(shell.read("scores.csv"));
+  CHECK(scores.schema.column_names == std::vector<std::string>{"bird", "cat, tame", "fish"});
+  CHECK(cells(scores) == SnapBoostClassifier<float>::load(shell / "pets.model")
+                             .predict_proba(load<float>(shell / "new.csv"))
+                             .values);
+  CHECK(json_number(shell.output("snapml info pets.model --json"), "trees") == 60);
+  CHECK(json_number(shell.output("snapml info pets.csv --json"), "rows") == 40);
+}
+
+TEST_CASE("standard input, compressed files and snap files give the same model") {
+  const Shell shell;
+  shell.write("pets.csv", pets);
+  shell.output(train_pets +
+               " && gzip -k pets.csv && xz -k pets.csv && snapml convert pets.csv pets.snap "
+               "--target kind --drop id");
+  const std::string train = "snapml train snapboost-classifier -o other.model --num-round 20 ";
+  for (const std::string& command :
+       {train + "pets.csv.gz --target last --drop 0",
+        "cat pets.csv.xz | " + train + "- --target 3 --drop id",
+        train + "- --target kind --drop id <pets.csv", train + "pets.snap"}) {
+    shell.output(command);
+    CHECK((shell.read("other.model") == shell.read("pets.model")));
+  }
+  shell.check_fails("head -c 60 pets.csv.gz | snapml info -", "cannot unpack");
+}
+
+TEST_CASE("the tool loses no digits that a split needs") {
+  const Shell shell;
+  shell.write("ids.csv", "id,y\n" + repeated("16777216,0\n16777217,1\n", 5));
+  const std::string train =
+      "snapml train snapboost-classifier ids.csv --target y --num-round 5 -o m -q";
+  CHECK(shell.output(train + " && snapml predict m ids.csv") ==
+        "prediction\n" + repeated("0\n1\n", 5));
+  CHECK(json_number(shell.output(train + " --precision float && snapml evaluate m ids.csv --json"),
+                    "accuracy") == 0.5);
+  CHECK(shell.output("snapml convert ids.csv ids.snap --target y && snapml convert ids.snap -") ==
+        shell.read("ids.csv"));
+}
+
+TEST_CASE("training goes on in a new process as if it had not stopped") {
+  const Shell shell;
+  save(mixed_table(500, 0, 4, 1), shell / "data.csv");
+  const std::string train =
+      "snapml train snapboost-regressor data.csv --target target -q --num-round ";
+  CHECK(shell.output(train + "6 -o m && snapml predict m data.csv") ==
+        shell.output(train + "3 -o m && " + train +
+                     "3 --continue-from m -o m && snapml predict m data.csv"));
+}
+
+TEST_CASE("validation data stops the tool early, and offsets follow the model") {
+  const Shell shell;
+  shell.write("up.csv", "x,o,y\n0,10,10\n1,20,21\n");
+  shell.write("down.csv", "y,o,x\n1,0,0\n0,0,1\n");
+  const std::string report = shell.output(
+      "snapml train snapboost-regressor up.csv --target y --offset o --validation down.csv "
+      "--subsample 1 -o m --json");
+  CHECK(json_number(report, "rounds") == 1);
+  CHECK(cells(parse(shell.output("snapml predict m up.csv")))[1] == Approx(20.5).margin(0.1));
+  shell.check_fails("printf 'x\\n1\\n' | snapml predict m -", "lacks the offset column");
+}
+
+TEST_CASE("the tool's errors say what to do, and harm no file") {
+  const Shell shell;
+  shell.write("pets.csv", pets);
+  shell.write("odd.csv", "legs,coat,kind\n8,hair,spider\n");
+  shell.output(train_pets);
+  const std::string model = shell.read("pets.model");
+  const std::string train = "snapml train snapboost-classifier pets.csv ";
+  shell.check_fails(train + "-o pets.model", "--target");
+  shell.check_fails(train_pets + " --learning-rate 0", "learning_rate is 0; it must be above 0");
+  shell.check_fails(train_pets + " --device cuda", "no CUDA backend");
+  shell.check_fails(train_pets + " --depth 3", "--depth");
+  shell.check_fails(train + "--target kind -o pets.csv", "would replace the input");
+  shell.check_fails(train + "--target kind -o no/such/folder", "cannot write");
+  shell.check_fails("snapml train snapboost-regressor pets.csv --target kind -o m",
+                    "a regressor needs numbers");
+  shell.check_fails("snapml evaluate pets.model odd.csv", "'spider'");
+  shell.check_fails("snapml predict pets.csv pets.model", "is not a snapml model");
+  shell.check_fails("snapml predict pets.model pets.csv >/dev/full", "No space left");
+  shell.check_fails("snapml convert pets.csv pets.xyz", "extension");
+  shell.check_fails("snapml", "Usage");
+  CHECK((shell.read("pets.model") == model));
+  CHECK(shell.read("pets.csv") == pets);
+}
+
+TEST_CASE("the help and the manual list every parameter as it is declared") {
+  const std::string help = Shell().output("snapml train --help");
+  const std::string manual(FileBytes::open(SNAPML_DOCS "/snapboost.md").bytes);
+  std::string rows;
+  for (const ParameterDescription& each : describe_parameters(SnapBoostParameters{})) {
+    CHECK(contains(help, each.help));
+    rows +=
+        "| `" + each.name + "` | " + each.value + " | " + each.allowed + " | " + each.help + " |\n";
+  }
+  INFO("docs/snapboost.md must hold these rows:\n" << rows);
+  CHECK(contains(manual, rows));
+}
+
+TEST_CASE("every published file trains as it is") {
+  if (std::getenv("SNAPML_DATA_DIR") == nullptr) {
+    WARN("SKIPPED: SNAPML_DATA_DIR is not set");
+    return;
+  }
+  struct File {
+    std::string name;
+    std::string flags;
+    double rows;
+    double columns;
+    std::string metric;
+    double least;
+  };
+  const Shell shell;
+  for (const File& file :
+       std::vector<File>{{"covertype.csv", "--target last", 581'012, 54, "accuracy", 0.7},
+                         {"hflights.csv", "--target ArrDelay", 223'874, 20, "r2", 0.7},
+                         {"adult-train.csv", "--target last", 32'561, 14, "accuracy", 0.84},
+                         {"adult-test.csv", "--target last", 16'281, 14, "accuracy", 0.84},
+                         {"bank.csv", "--target y", 41'188, 20, "roc_auc", 0.93},
+                         {"higgs-train.tsv", "--target 0", 7000, 28, "accuracy", 0.7},
+                         {"higgs-test.tsv", "--target 0", 500, 28, "accuracy", 0.7},
+                         {"letter.csv", "--target letter", 20'000, 16, "accuracy", 0.85},
+                         {"bike-hour.csv", "--target cnt", 17'379, 16, "r2", 0.7},
+                         {"wine-white.csv", "--target quality", 4898, 11, "r2", 0.3},
+                         {"a9a-train.svm", "", 32'561, 123, "roc_auc", 0.88},
+                         {"a9a-test.svm", "", 16'281, 122, "roc_auc", 0.88},
+                         {"news20-counts.svm", "", 19'997, 60'457, "accuracy", 0.6}}) {
+    CAPTURE(file.name);
+    const std::string path = "\"$SNAPML_DATA_DIR\"/" + file.name + ".xz ";
+    const std::string report = shell.output(detail::concat(
+        "snapml train snapboost-", file.metric == "r2" ? "regressor " : "classifier ", path,
+        file.flags, " --num-round 10 -o m --json"));
+    CHECK(json_number(report, "rows") == file.rows);
+    CHECK(json_number(report, "columns") == file.columns);
+    CHECK(json_number(shell.output("snapml evaluate m " + path + "--json"), file.metric) >
+          file.least);
+  }
+}
