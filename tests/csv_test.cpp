@@ -244,3 +244,61 @@ TEST_CASE("a decimal-comma locale changes nothing read or written") {
   CHECK(cells(data) == Numbers{1234.5, 1e-310});
   CHECK(back == text);
 }
+
+TEST_CASE("a comma in every row does not hide the delimiter") {
+  CHECK(cells(parse("price;colour;sold\n" + repeated("1,5;red;no\n", 30)).slice(0, 1)) ==
+        Numbers{1.5, 0, 0});
+  CHECK(parse(repeated("12, Main St\tParis\t3\n", 30)).schema.categories[0] ==
+        Names{"12, Main St"});
+  CHECK(parse("a,b,c\n" + repeated("1,x;y,3\n", 30)).schema.categories[1] == Names{"x;y"});
+  CHECK(parse("name colour size\nbob red 1\n").columns() == 3);
+  CHECK(parse("1\t12:30\t0\n2\t12:45\t1\n").schema.categories[1] == Names{"12:30", "12:45"});
+  CHECK(parse("a,b\r1,\"x\ny\"\r2,z\r").rows() == 2);
+}
+
+TEST_CASE("titles, comments and headers are told from rows") {
+  for (const std::string top :
+       {"Title,,\na,b,y\n", "Report,2024,\na,b,y\n", "# by x, v2, today\na,b,y\n",
+        "2024\na,b,y\n# note\n", "Exported 12:30\na,b,y\n"}) {
+    CHECK(cells(parse(top + "1,2,0\n3,4,1\n", {.target = "y"})) == Numbers{1, 2, 3, 4});
+  }
+  for (const std::string top : {"My report,,\n", "# a,b,y\n", "0,1,y\n"})
+    CHECK(parse(top + "1,2,0\n3,4,1\n").rows() == 2);
+  CHECK(cells(parse(",0,1\n0,1.5,2.5\n1,1.7,2.1\n")) == Numbers{1.5, 2.5, 1.7, 2.1});
+  CHECK(parse("0,1,tcp,http,ok\n5,0,udp,dns,bad\n0,1,tcp,http,ok\n").rows() == 3);
+  const std::string years = "country,2019,2020\n" + repeated("Peru,3.5,9\n", 20);
+  check_refused("may be a header or a row", years);
+  check_refused("may be a header or a row", "400,410,420,class\n" + repeated("3,1,4,a\n", 20));
+  CHECK(parse(years, {.target = "2020"}).rows() == 20);
+}
+
+TEST_CASE("placeholders and units do not turn numbers into categories") {
+  for (const std::string gap_text : {"-", "None", "#DIV/0!"}) {
+    check_refused("'" + gap_text + "' is not a number",
+                  "a,b\n" + repeated("1,1\n2,1\n3,1\n" + gap_text + ",1\n", 20));
+  }
+  std::string weights = "a,b\n";
+  for (int i = 0; i < 30; ++i) weights += detail::concat(i, " kg,1\n");
+  check_refused("'0 kg' is a formatted number", weights);
+  check_refused("decimals or thousands", "price;y\n1.200;0\n950;1\n");
+}
+
+TEST_CASE("a model remembers how its file spelt numbers and missing values") {
+  const auto model = reloaded(SnapBoostRegressor<double>(exact()).fit(
+      parse("x;y\n900;0\n3.100;1\n-9;2\n", {.target = "y", .decimal = ',', .missing = {"-9"}})));
+  CHECK(largest_difference(
+            model.predict(parse("x;y\n3.200;0\n-9;0\n", {.like = &model.model().schema})), {1, 2}) <
+        1e-6);
+}
+
+TEST_CASE("a table without names is matched by its layout in training, or as the user says") {
+  const Dataset<double> training = parse("7,0,1,5\n8,3,2,5\n9,6,2,6\n", {.target = 1, .drop = {0}});
+  const auto model = SnapBoostRegressor<double>(exact()).fit(training);
+  const Schema* like = &model.model().schema;
+  for (const Dataset<double>& data :
+       {parse("8,3,2,5\n", {.like = like}), parse("8,3,2,5\n"), parse("8,2,5\n", {.like = like}),
+        parse("2,5\n", {.like = like}), parse("2,5,3\n", {.target = 2, .like = like}),
+        parse(written(training.slice(1, 1), FileFormat::csv), {.like = like})}) {
+    CHECK(model.predict(data)[0] == Approx(3));
+  }
+}

@@ -98,6 +98,10 @@ TEST_CASE("standard input, compressed files and snap files give the same model")
     CHECK((shell.read("other.model") == shell.read("pets.model")));
   }
   shell.check_fails("head -c 60 pets.csv.gz | snapml info -", "cannot unpack");
+  std::string damaged = shell.read("pets.csv.gz");
+  damaged[damaged.size() - 6] ^= 1;
+  shell.write("bad.gz", damaged);
+  shell.check_fails("snapml info bad.gz", "cannot unpack");
 }
 
 TEST_CASE("the tool loses no digits that a split needs") {

@@ -1,17 +1,18 @@
 find_package(CLI11 QUIET)
 find_package(nlohmann_json QUIET)
 find_package(LibArchive QUIET)
-if(NOT (CLI11_FOUND AND nlohmann_json_FOUND AND LibArchive_FOUND))
+find_package(ZLIB QUIET)
+if(NOT (CLI11_FOUND AND nlohmann_json_FOUND AND LibArchive_FOUND AND ZLIB_FOUND))
   # The headers need none of these, so they can still be installed.
-  message(WARNING "The snapml program is not built: it needs CLI11, nlohmann/json and libarchive. "
-                  "On Debian or Ubuntu, scripts/install-packages.sh installs them.")
+  message(WARNING "The snapml program is not built: it needs CLI11, nlohmann/json, libarchive "
+                  "and zlib. On Debian or Ubuntu, scripts/install-packages.sh installs them.")
   return()
 endif()
 
 snapml_program(snapml_tool snapml/main.cpp snapml/data_commands.cpp snapml/input.cpp
                snapml/model_commands.cpp snapml/progress_bar.cpp snapml/report.cpp)
 target_link_libraries(snapml_tool PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json
-                                          LibArchive::LibArchive)
+                                          LibArchive::LibArchive ZLIB::ZLIB)
 set_target_properties(snapml_tool PROPERTIES OUTPUT_NAME snapml
                                              RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Parsing flags takes no time to run and long to optimise.

@@ -2,6 +2,8 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#define ZLIB_CONST
+#include <zlib.h>
 
 #include <array>
 #include <filesystem>
@@ -13,7 +15,34 @@ namespace {
 
 using detail::fail;
 
-/// A compressed stream, or a zip or tar archive of one file.
+/// libarchive does not verify gzip's checksum, and would pass damaged data on.
+std::string gunzip(const FileBytes& file) {
+  constexpr int gzip_wrapper = 16;
+  z_stream stream{};
+  if (inflateInit2(&stream, gzip_wrapper + MAX_WBITS) != Z_OK) throw std::bad_alloc();
+  const std::unique_ptr<z_stream, decltype(&inflateEnd)> closer(&stream, inflateEnd);
+  std::string contents;
+  std::array<char, 1 << 16> block{};
+  for (std::string_view rest = file.bytes;;) {
+    stream.next_in = reinterpret_cast<const Bytef*>(rest.data());
+    stream.avail_in = static_cast<uInt>(std::min<std::size_t>(rest.size(), 1U << 30));
+    stream.next_out = reinterpret_cast<Bytef*>(block.data());
+    stream.avail_out = block.size();
+    const int status = inflate(&stream, Z_NO_FLUSH);
+    if (status != Z_OK && status != Z_STREAM_END) {
+      fail<FileError>("cannot unpack ", file.name, ": ",
+                      stream.msg != nullptr ? stream.msg : "it is cut short");
+    }
+    contents.append(block.data(), block.size() - stream.avail_out);
+    rest.remove_prefix(
+        static_cast<std::size_t>(reinterpret_cast<const char*>(stream.next_in) - rest.data()));
+    if (status != Z_STREAM_END) continue;
+    if (rest.empty()) return contents;
+    inflateReset(&stream);
+  }
+}
+
+/// Any other compressed stream, or a zip or tar archive of one file.
 std::string unpack(const FileBytes& file) {
   const std::unique_ptr<archive, decltype(&archive_read_free)> reader(archive_read_new(),
                                                                       archive_read_free);
@@ -23,11 +52,10 @@ std::string unpack(const FileBytes& file) {
     fail<FileError>("cannot unpack ", file.name, ": ",
                     reason != nullptr ? reason : "it is damaged");
   };
-  for (const auto support : {archive_read_support_filter_gzip, archive_read_support_filter_bzip2,
-                             archive_read_support_filter_xz, archive_read_support_filter_zstd,
-                             archive_read_support_filter_lz4, archive_read_support_format_zip,
-                             archive_read_support_format_tar, archive_read_support_format_raw,
-                             archive_read_support_format_empty}) {
+  for (const auto support : {archive_read_support_filter_bzip2, archive_read_support_filter_xz,
+                             archive_read_support_filter_zstd, archive_read_support_filter_lz4,
+                             archive_read_support_format_zip, archive_read_support_format_tar,
+                             archive_read_support_format_raw, archive_read_support_format_empty}) {
     support(reader.get());
   }
   check(archive_read_open_memory(reader.get(), file.bytes.data(), file.bytes.size()));
@@ -37,7 +65,8 @@ std::string unpack(const FileBytes& file) {
   archive_entry* entry = nullptr;
   for (bool found = false; check(archive_read_next_header(reader.get(), &entry)) != ARCHIVE_EOF;) {
     const char* path = archive_entry_pathname(entry);
-    const bool is_finder_extra = path != nullptr && std::string_view(path).starts_with("__MACOSX/");
+    const bool is_finder_extra =
+        path != nullptr && std::filesystem::path(path).filename().string().starts_with("._");
     if (archive_entry_filetype(entry) == AE_IFDIR || is_finder_extra) continue;
     if (std::exchange(found, true)) {
       fail<FileError>(file.name,
@@ -56,9 +85,13 @@ bool is_standard_stream(const std::string& path) { return path.empty() || path =
 }  // namespace
 
 FileBytes open_input(const std::string& path) {
-  const FileBytes file = path == "-" ? FileBytes::from_descriptor(STDIN_FILENO, "standard input")
-                                     : FileBytes::open(path);
-  return is_compressed(file.bytes) ? FileBytes::from_string(unpack(file), file.name) : file;
+  FileBytes file = path == "-" ? FileBytes::from_descriptor(STDIN_FILENO, "standard input")
+                               : FileBytes::open(path);
+  if (file.bytes.starts_with("\x1F\x8B")) file = FileBytes::from_string(gunzip(file), file.name);
+  const bool is_tar =
+      file.bytes.size() >= 512 && file.bytes[256] == 0 && file.bytes.substr(257, 5) == "ustar";
+  return is_tar || is_compressed(file.bytes) ? FileBytes::from_string(unpack(file), file.name)
+                                             : file;
 }
 
 AnyDataset read_data(const FileBytes& file, const LoadOptions& options, Precision precision) {

@@ -76,9 +76,10 @@ void add_reading_options(CLI::App* command, Request& request) {
                         "The input's format, if its content misleads"),
         add_choice<bool>(command, "--header", reading.header, {{"yes", true}, {"no", false}},
                          "Whether a table starts with names"),
-        add_choice<char>(command, "--delimiter", reading.delimiter,
-                         {{",", ','}, {";", ';'}, {"|", '|'}, {"tab", '\t'}, {"space", ' '}},
-                         "What stands between a table's cells"),
+        add_choice<char>(
+            command, "--delimiter", reading.delimiter,
+            {{",", ','}, {";", ';'}, {"|", '|'}, {"tab", '\t'}, {"\\t", '\t'}, {"space", ' '}},
+            "What stands between a table's cells"),
         add_choice<char>(command, "--decimal", reading.decimal, {{".", '.'}, {",", ','}},
                          "The decimal mark; the other may then group thousands"),
         command

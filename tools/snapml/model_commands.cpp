@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include <iostream>
 #include <variant>
 
 #include "estimators.hpp"
@@ -29,6 +30,15 @@ LoadOptions reading_like(const Schema& schema, LoadOptions options) {
   options.target = options.weight = options.offset = {};
   options.drop = options.categorical = {};
   return options;
+}
+
+template <class Scalar>
+void require_target(const std::string& file, const Dataset<Scalar>& data) {
+  note_dropped_rows(file, data.dropped_rows);
+  if (!data.targets.empty() || data.rows() == 0) return;
+  detail::fail<DataError>(file,
+                          " has no target. In a table, give its column with --target NAME, "
+                          "--target POSITION or --target last");
 }
 
 template <class Estimator>
@@ -61,7 +71,7 @@ void train_on(const Request& request, const Dataset<Scalar>& data, const SnapBoo
     const Schema& schema = earlier != nullptr ? earlier->schema : data.schema;
     validation =
         load<Scalar>(open_input(request.validation), reading_like(schema, request.reading));
-    note_dropped_rows(request.validation, validation.dropped_rows);
+    require_target(request.validation, validation);
     options.validation = &validation;
   }
   const double read_by = clock.seconds();
@@ -179,12 +189,7 @@ void train(const Request& request) {
   const AnyDataset any_data = read_data(open_input(request.data), reading, precision);
   std::visit(
       [&]<class Scalar>(const Dataset<Scalar>& data) {
-        note_dropped_rows(request.data, data.dropped_rows);
-        if (data.targets.empty() && data.rows() > 0) {
-          detail::fail<DataError>(request.data,
-                                  " has no target; give its column with --target NAME, --target "
-                                  "POSITION or --target last");
-        }
+        require_target(request.data, data);
         with_estimator<Scalar>(request.estimator, [&]<class Estimator>(const Estimator&) {
           train_on<Estimator>(request, data, earlier ? &*earlier : nullptr, clock);
         });
@@ -196,6 +201,10 @@ void predict(const Request& request) {
   check_output(request.output, {request.data, request.model});
   with_model_and_data(
       request, true, [&]<class Estimator>(const Estimator& estimator, const auto& data) {
+        if (data.empty_rows > 0)
+          std::cerr << "snapml: " << request.data
+                    << " has rows with no value at all, which get no prediction: "
+                    << data.empty_rows << '\n';
         if (!request.probabilities)
           return write_predictions(request, estimator.model(),
                                    {data.rows(), 1, estimator.predict(data)});
@@ -210,11 +219,7 @@ void predict(const Request& request) {
 
 void evaluate(const Request& request) {
   with_model_and_data(request, false, [&](const auto& estimator, const auto& data) {
-    note_dropped_rows(request.data, data.dropped_rows);
-    if (data.targets.empty() && data.rows() > 0) {
-      detail::fail<DataError>(request.data,
-                              " lacks the model's target column; name it with --target");
-    }
+    require_target(request.data, data);
     Report report;
     report.add("rows", data.rows());
     report.add("dropped_rows", data.dropped_rows);

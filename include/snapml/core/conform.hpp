@@ -96,29 +96,43 @@ class ColumnMap {
     if (data.is_categorical(column)) {
       const Names& names = data.categories[column];
       if (model.is_categorical(target) && names == model.categories[target]) return;
-      auto& recoding = start_recoding(column);
-      for (std::size_t code = 0; code < names.size(); ++code) {
-        if (model.is_categorical(target)) {
-          if (const auto found = find_sorted(model.categories[target], names[code])) {
-            recoding[static_cast<double>(code)] = static_cast<double>(*found);
-          }
-        } else if (const auto number = from_text<double>(names[code])) {
-          recoding[static_cast<double>(code)] = *number;
-        } else {
-          fail<DataError>("column ", data.column_label(column), " has the text ",
-                          quote(names[code]), ", but held numbers in training");
-        }
-      }
+      recode_names(data, column,
+                   model.is_categorical(target) ? &model.categories[target] : nullptr);
     } else if (model.is_categorical(target) && data.file_columns != Schema::none) {
       // In a file, these numbers are names. In a bare matrix they would be the model's own codes.
-      auto& recoding = start_recoding(column);
-      const Names& names = model.categories[target];
-      for (std::size_t code = 0; code < names.size(); ++code) {
-        if (const auto number = from_text<double>(names[code])) {
-          recoding.emplace(*number, static_cast<double>(code));
-        }
+      start_recoding(column) = codes_by_number(model.categories[target]);
+    }
+  }
+
+  /// `known` is null if the model's column held numbers.
+  void recode_names(const Schema& data, std::size_t column, const Names* known) {
+    const Names& names = data.categories[column];
+    const auto by_number = codes_by_number(known != nullptr ? *known : Names());
+    auto& recoding = start_recoding(column);
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      const auto code = static_cast<double>(i);
+      const auto number = from_text<double>(names[i]);
+      if (known == nullptr) {
+        if (!number)
+          fail<DataError>("column ", data.column_label(column), " has the text ", quote(names[i]),
+                          ", but held numbers in training");
+        recoding[code] = *number;
+      } else if (const auto found = find_sorted(*known, names[i])) {
+        recoding[code] = static_cast<double>(*found);
+      } else if (number && by_number.contains(*number)) {
+        recoding[code] = by_number.at(*number);
       }
     }
+  }
+
+  /// Lets 2.0 find the category 2.
+  static std::unordered_map<double, double> codes_by_number(const Names& names) {
+    std::unordered_map<double, double> codes;
+    for (std::size_t code = 0; code < names.size(); ++code) {
+      if (const auto number = from_text<double>(names[code]))
+        codes.emplace(*number, static_cast<double>(code));
+    }
+    return codes;
   }
 
   std::unordered_map<double, double>& start_recoding(std::size_t column) {

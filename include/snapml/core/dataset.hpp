@@ -24,6 +24,8 @@ struct Dataset {
   Schema schema;
   /// Rows of the file that were left out because they had no target.
   std::size_t dropped_rows = 0;
+  /// Lines of the file that were left out because they held nothing but delimiters.
+  std::size_t empty_rows = 0;
   /// Keeps the features alive, unless they are the caller's.
   std::shared_ptr<const void> storage;
 

@@ -51,6 +51,9 @@ struct Schema {
   SpecialColumn offset;
   /// All of those but the target.
   std::vector<std::int64_t> dropped_positions;
+  /// How the user said that numbers and missing values are spelt, if they did.
+  std::string decimal_mark;
+  std::vector<std::string> missing_cells;
 
   bool is_categorical(std::size_t column) const {
     return column < categories.size() && !categories[column].empty();
@@ -81,7 +84,8 @@ struct Schema {
   template <class Archive, class Self>
   static void transfer(Archive& archive, Self& self) {
     archive(self.columns, self.column_names, self.categories, self.class_names, self.index_base,
-            self.file_columns, self.target, self.weight, self.offset, self.dropped_positions);
+            self.file_columns, self.target, self.weight, self.offset, self.dropped_positions,
+            self.decimal_mark, self.missing_cells);
   }
 
   bool operator==(const Schema&) const = default;

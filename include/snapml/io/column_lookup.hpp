@@ -9,6 +9,17 @@
 
 namespace snapml::detail {
 
+[[noreturn, gnu::cold]] inline void refuse_absent_column(const std::string& name,
+                                                         const std::vector<std::string>& names,
+                                                         const std::string& file) {
+  constexpr std::size_t most_listed = 30;
+  std::string listed;
+  for (std::size_t i = 0; i < std::min(names.size(), most_listed); ++i)
+    listed.append(i > 0 ? ", " : "").append(quote(names[i]));
+  fail<DataError>(file, " has no column ", quote(name), "; its columns are ", listed,
+                  names.size() > most_listed ? " and more" : "");
+}
+
 /// The position that `reference` means among a file's `width` columns. `names` may be empty.
 [[gnu::cold]] inline std::size_t find_column(const ColumnRef& reference,
                                              const std::vector<std::string>& names,
@@ -25,15 +36,10 @@ namespace snapml::detail {
     return *position;
   if (names.empty()) {
     fail<DataError>(file, " has no column ", quote(text), ": it has ", width,
-                    " columns and no header, so give a position from 0, or last");
+                    " columns and no header. Give a position from 0, or last, or set the header "
+                    "option (--header yes)");
   }
-  constexpr std::size_t most_listed = 30;
-  std::string listed;
-  for (std::size_t i = 0; i < std::min(names.size(), most_listed); ++i) {
-    listed.append(i > 0 ? ", " : "").append(quote(names[i]));
-  }
-  fail<DataError>(file, " has no column ", quote(text), "; its columns are ", listed,
-                  names.size() > most_listed ? " and more" : "");
+  refuse_absent_column(text, names, file);
 }
 
 }  // namespace snapml::detail

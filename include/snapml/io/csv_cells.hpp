@@ -144,6 +144,11 @@ inline std::optional<double> cell_number(std::string_view cell, std::optional<ch
   return number;
 }
 
+[[noreturn]] inline void refuse_doubtful_mark(const TextFile& file, std::string_view cell) {
+  file.fail_at(cell.data(), "the mark in ", quote(cell),
+               " may be for decimals or thousands. Set the decimal option (--decimal)");
+}
+
 inline bool is_number(std::string_view cell, std::optional<char> decimal = {}) {
   std::uint8_t spelling = 0;
   return cell_number(cell, decimal, spelling).has_value();

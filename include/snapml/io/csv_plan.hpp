@@ -33,16 +33,8 @@ class TablePlan {
 
   [[gnu::cold]] TablePlan(const TextFile& file, const Dialect& dialect, const LoadOptions& options)
       : columns(dialect.width), file_(file), names_(dialect.names) {
-    // An unnamed first column holds the row numbers that data frames are saved with.
-    if (names_.size() > 1 && names_[0].empty()) columns[0].role = PlannedColumn::dropped;
-    if (options.like != nullptr) follow(*options.like, options);
-    for (const ColumnRef& column : options.drop)
-      columns[find(column)].role = PlannedColumn::dropped;
-    for (const auto& [column, role] : {std::pair(&options.target, PlannedColumn::target),
-                                       std::pair(&options.weight, PlannedColumn::weight),
-                                       std::pair(&options.offset, PlannedColumn::offset)}) {
-      if (!column->empty()) assign(find(*column), role);
-    }
+    if (dialect.has_row_labels()) columns[0].role = PlannedColumn::dropped;
+    options.like != nullptr ? follow(*options.like, options) : obey(options);
     if (options.like != nullptr) take_kinds(*options.like);
     for (const ColumnRef& column : options.categorical) settle(columns[find(column)], true);
     for (std::size_t position = 0; position < columns.size(); ++position) {
@@ -88,8 +80,32 @@ class TablePlan {
     return !names_.empty() && !model.column_names.empty();
   }
 
+  void obey(const LoadOptions& options) {
+    for (const ColumnRef& column : options.drop)
+      columns[find(column)].role = PlannedColumn::dropped;
+    // A file to predict for need not have the target that was named in training.
+    const std::string& target = options.target.text;
+    const bool may_lack_target = options.features_only && !names_.empty() &&
+                                 std::count(names_.begin(), names_.end(), target) == 0;
+    if (!target.empty() && !may_lack_target) assign(find(target), PlannedColumn::target);
+    if (!options.weight.empty()) assign(find(options.weight), PlannedColumn::weight);
+    if (!options.offset.empty()) assign(find(options.offset), PlannedColumn::offset);
+  }
+
+  std::size_t count_features() const {
+    std::size_t features = 0;
+    for (const PlannedColumn& column : columns)
+      features += column.role == PlannedColumn::feature ? 1 : 0;
+    return features;
+  }
+
   void follow(const Schema& model, const LoadOptions& options) {
-    goes_by_name(model) ? follow_names(model) : follow_positions(model);
+    if (goes_by_name(model)) follow_names(model);
+    obey(options);
+    if (!goes_by_name(model) && count_features() != model.columns) {
+      follow_positions(model);
+      obey(options);
+    }
     const auto is_offset = [](const PlannedColumn& column) {
       return column.role == PlannedColumn::offset;
     };
@@ -102,11 +118,16 @@ class TablePlan {
   void follow_names(const Schema& model) {
     for (std::size_t i = 0; i < model.columns; ++i)
       model_columns_.emplace(model.column_names[i], i);
+    Names present = names_;
+    sort_distinct(present);
+    for (const std::string& name : model.column_names) {
+      if (!find_sorted(present, name)) refuse_absent_column(name, names_, file_.name());
+    }
     for (std::size_t position = 0; position < columns.size(); ++position) {
       const std::string& name = names_[position];
-      if (model_columns_.contains(name) && columns[position].role == PlannedColumn::feature)
-        continue;
-      columns[position].role = PlannedColumn::dropped;
+      const bool is_feature = model_columns_.contains(name);
+      columns[position].role = is_feature ? PlannedColumn::feature : PlannedColumn::dropped;
+      if (is_feature) continue;
       if (model.target.exists() && name == model.target.name)
         assign(position, PlannedColumn::target);
       if (model.weight.exists() && name == model.weight.name)
@@ -118,15 +139,15 @@ class TablePlan {
 
   /// The table may be laid out as the training file was, with or without its target.
   void follow_positions(const Schema& model) {
+    // This is the name that the writers give to a target that had none.
+    const auto named = std::find(names_.begin(), names_.end(), "target");
+    if (named != names_.end() && count_features() == model.columns + 1) {
+      return assign(static_cast<std::size_t>(named - names_.begin()), PlannedColumn::target);
+    }
     const bool is_whole = std::cmp_equal(columns.size(), model.file_columns);
     if (!is_whole &&
-        !(model.target.exists() && std::cmp_equal(columns.size() + 1, model.file_columns))) {
-      // This is the name that the writers give to a target that had none.
-      const auto named = std::find(names_.begin(), names_.end(), "target");
-      if (named != names_.end())
-        assign(static_cast<std::size_t>(named - names_.begin()), PlannedColumn::target);
+        !(model.target.exists() && std::cmp_equal(columns.size() + 1, model.file_columns)))
       return;
-    }
     if (is_whole && model.target.exists())
       assign(static_cast<std::size_t>(model.target.position), PlannedColumn::target);
     for (const std::int64_t position : model.dropped_positions) {
@@ -140,9 +161,7 @@ class TablePlan {
   }
 
   void take_kinds(const Schema& model) {
-    std::size_t features = 0;
-    for (const PlannedColumn& column : columns)
-      features += column.role == PlannedColumn::feature ? 1 : 0;
+    const std::size_t features = count_features();
     for (std::size_t position = 0, next = 0; position < columns.size(); ++position) {
       PlannedColumn& column = columns[position];
       if (column.role == PlannedColumn::target) settle(column, !model.class_names.empty());

@@ -39,6 +39,7 @@ class CsvReader {
 
     Dataset<Scalar> data;
     data.schema = plan_.schema;
+    for (const RowParser<Scalar>& parser : parsers_) data.empty_rows += parser.empty_rows;
     name_categories(data.schema);
     const std::size_t rows = close_gaps(data.dropped_rows);
     data.adopt(std::move(features_), rows, width_);
@@ -156,15 +157,14 @@ class CsvReader {
       if (parser.first_comma != nullptr) comma = std::min(comma, parser.first_comma);
     }
     if ((spellings & Spelling::any_comma) == 0) return;
-    const std::string cell = quote(CellCursor(file_, dialect_.delimiter, comma).next());
+    const std::string_view cell = CellCursor(file_, dialect_.delimiter, comma).next();
     if ((spellings & Spelling::decimal_point) != 0) {
-      file_.fail_at(
-          comma, cell,
-          " has a comma, but other numbers have a point. Correct it, or set the decimal option");
+      refuse_doubtful_mark(file_, cell);
     }
     if (dialect_.delimiter != ';' && (spellings & Spelling::decimal_comma) == 0) {
-      file_.fail_at(comma, cell,
-                    " has a comma that may mark decimals or thousands. Set the decimal option");
+      file_.fail_at(comma, quote(cell),
+                    " has a comma, but other numbers have a point. Correct it, or set the decimal "
+                    "option (--decimal)");
     }
   }
 

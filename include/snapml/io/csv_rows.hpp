@@ -27,6 +27,7 @@ class alignas(cache_line) RowParser {
   std::vector<Seen> seen;
   /// Whether any column `has_text`.
   bool found_text = false;
+  std::size_t empty_rows = 0;
   /// Those of all numbers, and a cell that has a comma.
   std::uint8_t spellings = 0;
   const char* first_comma = nullptr;
@@ -53,16 +54,10 @@ class alignas(cache_line) RowParser {
   }
 
   /// Parses the record at `position` and moves past it. A text cell is stored as its number in the
-  /// column's dictionary. Returns false for a blank record.
+  /// column's dictionary. Returns false if it is not a row.
   bool parse(const char*& position, Scalar* features, Specials& specials) {
     const char* record = position;
-    if (!is_digit(*record) && *record != '-') {
-      CellCursor cursor(file_, delimiter_, record);
-      if (cursor.skip_blank_record()) {
-        position = cursor.position;
-        return false;
-      }
-    }
+    if (!is_digit(*record) && *record != '-' && skip_non_row(position)) return false;
     if (record != next_.start) next_.restart(record);
     next_.ended_record = false;
     const bool may_look_back = record - file_.begin() >= scanner_look_back;
@@ -108,6 +103,22 @@ class alignas(cache_line) RowParser {
       end = separators.next();
     }
   };
+
+  /// Passes over a blank record, or a comment that cannot be mistaken for a row.
+  bool skip_non_row(const char*& position) {
+    CellCursor cursor(file_, delimiter_, position);
+    if (cursor.skip_blank_record()) {
+      const std::string_view line = trim({position, file_.line_end(position)});
+      // One column's missing value is written as an empty pair of quotes.
+      if (seen.size() == 1 && line == "\"\"") return false;
+      empty_rows += line.empty() ? 0U : 1U;
+      position = cursor.position;
+      return true;
+    }
+    if (*position != '#' || seen.size() == 1 || cursor.next_record().size() > 1) return false;
+    position = cursor.position;
+    return true;
+  }
 
   /// Takes up to `count` neighbouring features, and returns how many. Most cells pass through here.
   [[gnu::noinline]] std::size_t take_short_numbers(Scalar* features, std::size_t count) {

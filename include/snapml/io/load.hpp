@@ -93,29 +93,38 @@ Dataset<Scalar> drop_columns(const Dataset<Scalar>& data, const std::vector<Colu
 template <class Scalar>
 Dataset<Scalar> apply_column_options(Dataset<Scalar> data, const LoadOptions& options,
                                      const std::string& file) {
-  const auto& names = data.schema.column_names;
-  const bool names_feature =
-      std::find(names.begin(), names.end(), options.target.text) != names.end();
-  const auto lacks = [](const ColumnRef& column, const Values& values) {
-    return !column.empty() && values.empty();
+  const auto contradicts = [](const ColumnRef& column, const Values& values,
+                              const SpecialColumn& stored) {
+    if (column.empty() || values.empty()) return !column.empty();
+    return !stored.name.empty() && column.text != stored.name && column.text != "last" &&
+           column.text != to_text(stored.position);
   };
-  if (lacks(options.target, data.targets) || (!options.target.empty() && names_feature) ||
-      lacks(options.weight, data.weights) || lacks(options.offset, data.offsets) ||
-      !options.categorical.empty()) {
+  const Schema& schema = data.schema;
+  if ((!options.features_only && contradicts(options.target, data.targets, schema.target)) ||
+      contradicts(options.weight, data.weights, schema.weight) ||
+      contradicts(options.offset, data.offsets, schema.offset) || !options.categorical.empty()) {
     fail<ParameterError>(file,
-                         " is not a table, so its target, weight, offset and categorical "
-                         "columns were settled when it was written");
+                         " is not a table, so its target, weight, offset and categorical columns "
+                         "cannot be chosen now. Choose them when converting to it");
   }
   if (options.features_only) data.targets = data.weights = {};
   return options.drop.empty() ? data : drop_columns(data, options.drop, file);
 }
 
 template <class Scalar>
-Dataset<Scalar> read_whole(const FileBytes& file, FileFormat format, const LoadOptions& options) {
+Dataset<Scalar> read_whole(const FileBytes& file, FileFormat format, LoadOptions options) {
   if (format == FileFormat::ibm_snap) return convert_scalar<Scalar>(IbmSnapReader(file).read());
+  if (const Schema* like = options.like) {
+    if (!options.decimal && !like->decimal_mark.empty()) options.decimal = like->decimal_mark[0];
+    if (options.missing.empty()) options.missing = like->missing_cells;
+  }
   const TextFile text(file);
-  return format == FileFormat::svmlight ? SvmlightReader<Scalar>(text, options).read()
-                                        : CsvReader<Scalar>(text, options).read();
+  Dataset<Scalar> data = format == FileFormat::svmlight
+                             ? SvmlightReader<Scalar>(text, options).read()
+                             : CsvReader<Scalar>(text, options).read();
+  if (options.decimal) data.schema.decimal_mark = *options.decimal;
+  data.schema.missing_cells = options.missing;
+  return data;
 }
 
 }  // namespace detail

@@ -42,9 +42,8 @@ struct LoadOptions {
   std::optional<char> delimiter{};
   /// '.' or ','. Once it is set, the other may group thousands.
   std::optional<char> decimal{};
-  /// The cells that mean "missing", besides an empty one.
-  std::vector<std::string> missing{"NA",  "N/A", "n/a",  "#N/A", "<NA>",
-                                   "NaN", "nan", "NULL", "null", "?"};
+  /// The cells that mean "missing" besides an empty one, in place of NA, NaN, ? and the like.
+  std::vector<std::string> missing{};
   /// For svmlight: the index of the first column, 0 or 1.
   std::optional<int> index_base{};
   /// A model's schema. The file is then read as the model's training file was.

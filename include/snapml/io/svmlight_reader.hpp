@@ -27,32 +27,34 @@ struct WordCursor {
   }
 };
 
-/// Whether the first line with more than a label goes on with a pair.
-inline bool looks_like_svmlight(const TextFile& file) {
+/// Whether most of the first lines that have more than a label go on with pairs. A table can have
+/// a time of day in one column, but hardly in all.
+[[gnu::cold]] inline bool looks_like_svmlight(const TextFile& file) {
+  const auto is_pair = [](std::string_view word) {
+    const std::size_t colon = word.find(':');
+    return colon != word.npos && word.rfind(':') == colon &&
+           word.find_first_of(";\"|") == word.npos &&
+           (word.starts_with("qid:") || read_number(word.substr(0, colon)));
+  };
+  int votes = 0;
+  int lead = 0;
   std::size_t lines = 0;
-  for (const char* line = file.begin(); line != file.end() && lines < 1000;
+  for (const char* line = file.begin(); line != file.end() && votes < 9 && lines++ < 10'000;
        line = file.next_line(line)) {
     WordCursor words{line, file.line_end(line)};
     const std::string_view first = words.next();
-    if (first.empty()) continue;
-    ++lines;
-    const auto is_pair = [](std::string_view word) {
-      const std::size_t colon = word.find(':');
-      return colon != word.npos && word.find_first_of(",;\"|") == word.npos &&
-             word.rfind(':') == colon &&
-             (word.starts_with("qid:") || read_number(word.substr(0, colon)));
-    };
     const std::string_view second = words.next();
-    if (second.empty() && is_pair(first)) return true;
-    if (!second.empty()) {
-      // A table can have a time of day in its second column, but seldom pairs in its third too.
-      const std::string_view third = words.next();
-      return is_pair(second) &&
-             (third.empty() || third.find(':') != third.npos || first.size() < 8);
-    }
-    if (!read_number(first) && first.find_first_of(",;|") != first.npos) return false;
+    const std::string_view third = words.next();
+    const bool is_plain = first.find_first_of(",;|") == first.npos;
+    if (second.empty() && is_plain && !is_pair(first)) continue;
+    ++votes;
+    lead += (second.empty() ? is_plain
+                            : is_pair(second) && (third.empty() || is_pair(third)) &&
+                                  (is_plain || second.find(',') == second.npos))
+                ? 1
+                : -1;
   }
-  return false;
+  return votes > 0 && lead >= 0;
 }
 
 template <class Scalar>
@@ -218,7 +220,7 @@ class SvmlightReader {
     if (colon == word.npos || digits.empty() ||
         !std::all_of(digits.begin(), digits.end(), is_digit)) {
       file_.fail_at(word.data(), quote(word),
-                    " is not a pair of an index and a value, such as 3:0.5");
+                    " is not a pair of an index and a value, such as 3:0.5, as svmlight needs");
     }
     index = from_text<std::uint64_t>(digits).value_or(UINT64_MAX);
     if (index >= limits::columns) {

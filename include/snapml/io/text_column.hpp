@@ -51,6 +51,8 @@ class TextColumn {
     std::size_t text_cells = 0;
     std::size_t texts = 0;
     bool all_dressed = true;
+    bool has_placeholder = false;
+    Names units;
     std::size_t first_text = 0;
     for (std::size_t i = 0; i < names.size(); ++i) {
       if (is_number(names[i], options.decimal)) {
@@ -60,29 +62,46 @@ class TextColumn {
       if (texts++ == 0 || tallies_[i].first < tallies_[first_text].first) first_text = i;
       text_cells += tallies_[i].count;
       all_dressed = all_dressed && is_dressed_number(names[i]);
+      has_placeholder |= is_placeholder(names[i]);
+      if (units.size() < 2 && (units.empty() || units[0] != unit_of(names[i])))
+        units.emplace_back(unit_of(names[i]));
     }
     if (texts == 0) return;
     const auto refuse = [&](const char* reason) {
       fail<DataError>(file.place(tallies_[first_text].first), ", ", label, ": ",
-                      quote(names[first_text]), reason, ", or name the column as categorical");
+                      quote(names[first_text]), reason,
+                      ", or name the column as categorical (--categorical)");
     };
-    if (all_dressed) {
+    constexpr std::size_t few = 20;
+    if (all_dressed || (texts > few && units.size() == 1 && !units[0].empty())) {
       refuse(
-          " is a formatted number. Save plain numbers, set the decimal option if marks group the "
-          "thousands");
+          " is a formatted number. Save plain numbers, set the decimal option (--decimal) if marks "
+          "group the thousands");
     }
     // A short list such as 2, 3, 4, more is a set of categories.
-    constexpr std::size_t few = 20;
-    const bool is_short_list =
-        names.size() <= few && text_cells > 1 && 9 * text_cells > number_cells;
+    const bool is_short_list = !has_placeholder && names.size() <= few / 2 && text_cells > 1 &&
+                               9 * text_cells > number_cells;
     if ((number_cells >= text_cells && !is_short_list) ||
         (names.size() - texts > few && texts <= 3)) {
       refuse(
-          " is not a number, but the column holds numbers. Correct it, list it as a missing value");
+          " is not a number, but the column holds numbers. Correct it, list it as a missing value "
+          "(--missing)");
     }
   }
 
  private:
+  /// As people and spreadsheets write for a number that they do not have.
+  static bool is_placeholder(std::string_view text) {
+    return text.starts_with('#') || text == "None" || text == "none" ||
+           text.find_first_not_of("-.*_/ ") == text.npos;
+  }
+
+  /// What follows the number that a text starts with.
+  static std::string_view unit_of(std::string_view text) {
+    const std::size_t end = text.find_first_not_of("0123456789.,-");
+    return end == 0 || end == text.npos ? "" : trim(text.substr(end));
+  }
+
   struct Tally {
     std::size_t count = 0;
     const char* first = nullptr;

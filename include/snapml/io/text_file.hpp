@@ -29,15 +29,23 @@ inline std::size_t count_byte(std::string_view text, char wanted) {
 
 class TextFile {
  public:
-  /// Without a byte-order mark.
+  /// Without a byte-order mark or an end-of-file mark.
   std::string_view text;
   /// A carriage return before a line feed counts as a space.
   char newline = '\n';
 
   explicit TextFile(const FileBytes& file) : text(file.bytes), name_(file.name) {
     if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-    const std::string_view head = text.substr(0, 1 << 20);
-    if (count_byte(head, '\r') > 8 * count_byte(head, '\n')) newline = '\r';
+    if (text.ends_with('\x1A')) text.remove_suffix(1);
+    // The first line ending outside quotes is taken for the file's.
+    bool in_quotes = false;
+    for (std::size_t i = 0; i < std::min<std::size_t>(text.size(), 1 << 20); ++i) {
+      in_quotes ^= text[i] == '"';
+      if (in_quotes || (text[i] != '\n' && text[i] != '\r')) continue;
+      const std::size_t after = text.find_first_not_of('\r', i);
+      if (after == text.npos || text[after] != '\n') newline = '\r';
+      break;
+    }
   }
 
   const std::string& name() const { return name_; }
@@ -100,8 +108,12 @@ class TextFile {
 };
 
 inline bool is_missing(std::string_view cell, const LoadOptions& options) {
-  return cell.empty() ||
-         std::find(options.missing.begin(), options.missing.end(), cell) != options.missing.end();
+  constexpr std::array<std::string_view, 10> usual{"NA",  "?",    "NaN",  "nan",  "N/A",
+                                                   "n/a", "#N/A", "<NA>", "NULL", "null"};
+  const auto is_among = [&](const auto& cells) {
+    return std::find(cells.begin(), cells.end(), cell) != cells.end();
+  };
+  return cell.empty() || (options.missing.empty() ? is_among(usual) : is_among(options.missing));
 }
 
 /// Pieces are parsed in parallel into places sized for the most that each could hold. This moves a
