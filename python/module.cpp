@@ -82,6 +82,8 @@ struct Data {
         [&](auto& data) {
           data.schema.column_names = names;
           data.schema.categories = categories;
+          // As in a file, a number in a column of categories is a name and not a code.
+          data.schema.file_columns = static_cast<std::int64_t>(data.columns());
         },
         any);
   }
@@ -181,6 +183,8 @@ auto bind_estimator(nb::module_& module, const char* name) {
       .def_prop_ro("columns", [=](const Self& self) { return model(self).schema.columns; })
       .def_prop_ro("column_names",
                    [=](const Self& self) { return model(self).schema.column_names; })
+      .def_prop_ro("has_categories",
+                   [=](const Self& self) { return !model(self).schema.categories.empty(); })
       .def_prop_ro("classes", [=](const Self& self) { return model(self).classes; })
       .def_prop_ro("class_names", [=](const Self& self) { return model(self).schema.class_names; })
       .def_prop_ro("feature_importances",

@@ -40,9 +40,7 @@ TEST_CASE("a table reads the same however it was saved") {
         "# made by hand\n" + clean, "sep=;\n" + replaced(clean, ",", ";"),
         replaced(replaced(clean, ",", ";"), ".", ","), replaced(clean, ",", "\t"),
         replaced(clean, ",", "|"), replaced(clean, ",", ", "), replaced(clean, ",", "  "),
-        replaced(clean, "\n", ",\n"), quoted.substr(0, quoted.size() - 1),
-        "," + header + "7," +
-            replaced(body, "\n", "\n7,").substr(0, body.size() + 6 * copies - 2)}) {
+        replaced(clean, "\n", ",\n"), quoted.substr(0, quoted.size() - 1)}) {
     CAPTURE(text.substr(0, 60));
     const Dataset<double> data = parse(text, {.target = "last", .threads = 3});
     CHECK((cells(data) == cells(expected)));

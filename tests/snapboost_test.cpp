@@ -226,6 +226,9 @@ TEST_CASE("one split separates any two sets of categories, and others go as miss
   check_error("is not a whole number", [&] {
     Regressor(parameters).fit(test::table(1, {1, 0.5}, {0, 1}));
   });
+  check_error("they start from 0", [&] {
+    Regressor(parameters).fit(test::table(1, {1, -1}, {0, 1}));
+  });
   check_error("the limit is", [&] {
     Regressor(parameters).fit(test::table(1, {1, 1e12}, {0, 1}));
   });

@@ -181,3 +181,79 @@ TEST_CASE("a rising AUC does not stop training") {
   CHECK(model.rounds() == 12);
   CHECK(model.history().back().validation > model.history().front().validation);
 }
+
+TEST_CASE("mostly rounded values get bins over their whole range") {
+  Random random(5);
+  const Numbers x = generate(50'000, [&](std::size_t row) {
+    return row % 100 == 0 ? 200 * random.uniform() : random.whole(200);
+  });
+  const Dataset<double> data = test::table(1, x, x);
+  CHECK(largest_difference(Regressor(exact(1, 12)).fit(data).predict(data), x) < 1.1);
+}
+
+TEST_CASE("one dominant row does not decide when training stops") {
+  Random random(6);
+  const Numbers x = generate(2 * 1500, [&](std::size_t) { return random.normal(); });
+  Numbers y =
+      generate(1500, [&](std::size_t row) { return std::sin(2 * x[2 * row]) + x[2 * row + 1]; });
+  Numbers weights(1500, 1);
+  SECTION("weight") { weights[0] = 1e9; }
+  SECTION("weights that sum to 1") {
+    weights.assign(1500, 1e-9);
+    weights[0] = 1;
+  }
+  const Dataset<double> data = test::table(2, x, y);
+  CHECK(squared_error(Regressor().fit(data, {.sample_weight = weights}).predict(data), y, 1) <
+        0.02);
+}
+
+TEST_CASE("one huge target does not stop the other rows from being learnt") {
+  Random random(8);
+  const Numbers x = generate(2 * 3000, [&](std::size_t) { return random.normal(); });
+  Numbers y =
+      generate(3000, [&](std::size_t row) { return std::sin(2 * x[2 * row]) + x[2 * row + 1]; });
+  y[0] = 1e4;
+  const Dataset<double> data = test::table(2, x, y);
+  const Numbers predicted = Regressor().fit(data).predict(data);
+  int close = 0;
+  for (std::size_t row = 0; row < y.size(); ++row)
+    close += std::abs(predicted[row] - y[row]) < 0.2 ? 1 : 0;
+  CHECK(close > 2400);
+}
+
+TEST_CASE("a rare class does not make boosting diverge when the penalty is weak") {
+  Random random(7);
+  const auto sample = [&] {
+    const Numbers x = generate(2 * 20'000, [&](std::size_t) { return random.normal(); });
+    return test::table(2, x, generate(20'000, [&](std::size_t row) {
+                         return random.uniform() < (x[2 * row] > 2.6 ? 0.7 : 0.0005) ? 1 : 0;
+                       }));
+  };
+  const auto model = SnapBoostClassifier<double>({.num_round = 100})
+                         .fit(sample(), {.sample_weight = Numbers(20'000, 1000)});
+  CHECK(model.evaluate(sample())[1].value < 0.02);
+}
+
+TEST_CASE("soft targets near a half are still learnt") {
+  const Numbers x = generate(500, [](std::size_t row) { return static_cast<double>(row % 50); });
+  const Numbers y = generate(500, [&](std::size_t row) { return 0.5 + 0.01 * std::sin(x[row]); });
+  const Dataset<double> data = test::table(1, x, y);
+  CHECK(largest_difference(
+            Regressor({.objective = Objective::cross_entropy}).fit(data).predict(data), y) < 1e-3);
+}
+
+TEST_CASE("a huge weight elsewhere does not change a weighted median") {
+  SnapBoostParameters parameters = exact(3);
+  parameters.objective = Objective::quantile;
+  const Dataset<double> data = test::table(1, {0, 0, 0, 1}, {0, 0, 1, 5});
+  CHECK(
+      Regressor(parameters).fit(data, {.sample_weight = Numbers{1, 1, 50, 1e9}}).predict(data)[0] ==
+      1);
+}
+
+TEST_CASE("training goes on with sparse data wider than the model") {
+  const Regressor first = Regressor(exact()).fit(parse("1 1:1\n2 1:2\n"));
+  const Dataset<double> wider = parse("3 1:1 50000000:1\n5 1:2\n");
+  CHECK(Regressor(exact()).fit(wider, {.continue_from = &first.model()}).predict(wider) ==
+        Numbers{3, 5});
+}

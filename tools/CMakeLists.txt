@@ -18,5 +18,6 @@ set_target_properties(snapml_tool PROPERTIES OUTPUT_NAME snapml
 # Parsing flags takes no time to run and long to optimise.
 set_source_files_properties(snapml/main.cpp snapml/report.cpp PROPERTIES COMPILE_OPTIONS -O0)
 if(SNAPML_INSTALL)
-  install(TARGETS snapml_tool)
+  # The headers can be installed without building anything.
+  install(TARGETS snapml_tool OPTIONAL)
 endif()

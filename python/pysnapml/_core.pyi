@@ -49,6 +49,7 @@ class _Fitted:
     rounds: int
     columns: int
     column_names: list[str]
+    has_categories: bool
     classes: list[float]
     class_names: list[str]
     feature_importances: list[float]

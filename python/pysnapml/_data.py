@@ -20,6 +20,10 @@ def sorted_names(values: Any) -> tuple[list[str], NDArray[Any]]:
     return names, np.array([positions[text] for text in texts], dtype=np.float64)
 
 
+def is_frame(X: Any) -> bool:
+    return hasattr(X, "isetitem")
+
+
 def _encode_frame(frame: Any) -> tuple[Any, list[list[str]]]:
     """Replaces a data frame's categorical and text columns by codes."""
     import pandas as pd
@@ -39,7 +43,7 @@ def _encode_frame(frame: Any) -> tuple[Any, list[list[str]]]:
 def features(estimator: Any, X: Any, *, reset: bool, dtype: Any = FLOATS) -> tuple[_core.Data, Any]:
     """Checks X as scikit-learn does. Returns it as a dataset and as an array."""
     categories: list[list[str]] = []
-    if hasattr(X, "isetitem"):
+    if is_frame(X):
         X, categories = _encode_frame(X)
     X = validate_data(
         estimator, X, reset=reset, accept_sparse=["csr", "csc"], dtype=dtype, ensure_all_finite=False

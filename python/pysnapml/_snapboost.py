@@ -130,6 +130,8 @@ class _SnapBoost(BaseEstimator):
 
     def _apply(self, method: str, X: Any, offset: Any) -> NDArray[Any]:
         check_is_fitted(self)
+        if self._model.has_categories and not _data.is_frame(X):
+            raise ValueError("the model has columns of categories, so X must be a data frame")
         data, X = _data.features(self, X, reset=False)
         data.label(None, [], None, _data.numbers(offset, "offset", X.shape[0]))
         return np.asarray(getattr(self._model, method)(data, self._threads()))

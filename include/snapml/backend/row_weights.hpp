@@ -14,16 +14,23 @@ struct RowWeights {
   std::vector<float> factors;
   std::vector<std::uint32_t> repeats;
   double unit = 1;
+  /// The power of two that takes the total weight to about 2^50.
+  double fineness = 1;
 
   bool empty() const { return factors.empty(); }
   bool has_weight(std::size_t row) const { return empty() || factors[row] > 0; }
-  double weight(std::size_t row) const { return empty() ? 1 : unit * factors[row] * repeats[row]; }
 
   /// A whole number in proportion to the weight, for sums that must not depend on their order.
   std::uint32_t mass(std::size_t row) const {
     if (empty()) return 1;
     const auto whole = static_cast<std::uint32_t>(factors[row]);
     return repeats[row] * (whole + (static_cast<float>(whole) < factors[row] ? 1 : 0));
+  }
+
+  /// The same, with digits to spare for rows far lighter than the heaviest.
+  std::uint64_t fine_mass(std::size_t row) const {
+    if (empty()) return 1;
+    return static_cast<std::uint64_t>(std::ceil(unit * factors[row] * repeats[row] * fineness));
   }
 };
 

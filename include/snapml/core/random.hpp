@@ -20,7 +20,7 @@ class RandomKey {
   SNAPML_SHARED RandomKey child(std::uint64_t index) const { return RandomKey(bits(index)); }
 
   SNAPML_SHARED std::uint64_t bits(std::uint64_t counter) const {
-    return mix(state_ + (counter + 1) * 0x9E3779B97F4A7C15ULL);
+    return mix(state_ + (counter + 1) * golden);
   }
 
   /// Uniform on 0 to `bound` - 1.
@@ -31,20 +31,25 @@ class RandomKey {
   /// Where `index` lands in this key's shuffle of 0 to `size` - 1, without building the shuffle:
   /// a Feistel network, applied again until the result is in range.
   SNAPML_SHARED std::uint32_t shuffled(std::uint32_t index, std::uint32_t size) const {
-    unsigned half = 2;
+    unsigned half = 1;
     while ((std::uint64_t{1} << (2 * half)) < size) ++half;
     const std::uint32_t mask = (1U << half) - 1;
     do {
-      for (std::uint64_t round = 0; round < 4; ++round) {
+      for (unsigned round = 0; round < 3; ++round) {
         const std::uint32_t low = index & mask;
-        const auto noise = static_cast<std::uint32_t>(bits(round << 32 | low));
+        const auto noise =
+            static_cast<std::uint32_t>(((state_ >> 16 * round) ^ low) * golden >> 48);
         index = low << half | (((index >> half) ^ noise) & mask);
       }
     } while (index >= size);
-    return index;
+    // A small network favours some places; turning the result makes all equally likely.
+    index += below(0, size);
+    return index < size ? index : index - size;
   }
 
  private:
+  static constexpr std::uint64_t golden = 0x9E3779B97F4A7C15;
+
   SNAPML_SHARED explicit RandomKey(std::uint64_t state) : state_(state) {}
 
   // The finaliser of SplitMix64.

@@ -58,7 +58,7 @@ inline std::vector<double> best_constant(const ThreadTeam& team, Communicator& r
 
   if (loss.link() == Link::softmax) {
     std::vector<double> scores =
-        class_totals(ranks, targets.classes, loss.outputs,
+        class_totals(ranks, training.rows, targets.classes, loss.outputs,
                      [&](std::size_t row) { return training.given_weights.at_or(row, 1); });
     for (std::size_t k = 0; k < scores.size(); ++k) {
       scores[k] =
@@ -78,7 +78,8 @@ inline std::vector<double> best_constant(const ThreadTeam& team, Communicator& r
   if (loss.objective == Objective::quantile) {
     std::vector<std::vector<QuantileItem>> items(1);
     for (std::size_t row = 0; row < training.rows; ++row) {
-      items[0].push_back({ordered_bits(targets[row] - offset(row)), training.weights.mass(row)});
+      items[0].push_back(
+          {ordered_bits(targets[row] - offset(row)), training.weights.fine_mass(row)});
     }
     return weighted_quantiles(team, ranks, std::move(items), loss.constant);
   }

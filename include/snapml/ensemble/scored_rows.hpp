@@ -40,8 +40,7 @@ class ScoredRows {
       });
     }
     if (!custom) {
-      return rows_.mean(
-          [&](std::size_t row) { return loss_.value(targets_[row], scores.row(row).data()); });
+      return rows_.mean([&](std::size_t row) { return loss_of(row); });
     }
     std::vector<double> losses(targets_.size());
     fail_together(*ranks_, [&] {
@@ -53,6 +52,12 @@ class ScoredRows {
       custom.value(targets_, scores.values, losses);
     });
     return rows_.mean([&](std::size_t row) { return losses[row]; });
+  }
+
+  /// The loss, averaged on a scale that a few rows cannot dominate.
+  double robust_loss() const {
+    return std::pow(
+        rows_.mean([&](std::size_t row) { return std::pow(std::abs(loss_of(row)), 0.125); }), 8);
   }
 
   /// The usual metrics for the kind of model.
@@ -85,6 +90,10 @@ class ScoredRows {
   }
 
  private:
+  double loss_of(std::size_t row) const {
+    return loss_.value(targets_[row], scores.row(row).data());
+  }
+
   Communicator* ranks_;
   Loss loss_;
   std::vector<double> targets_;

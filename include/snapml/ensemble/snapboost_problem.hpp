@@ -42,7 +42,8 @@ struct LabelledRows {
   LabelledRows() = default;
 
   LabelledRows(const Dataset<Scalar>& given, const SnapBoostModel& model)
-      : data(conform(given, model.schema)) {
+      : data(given.rows() > 0 ? conform(given, model.schema)
+                              : Dataset<Scalar>({nullptr, 0, model.schema.columns})) {
     check_offsets(data.rows(), model.loss.outputs, data.offsets);
     if (model.is_classifier()) {
       classes = model.class_list().number(data.targets, data.schema, data.weights);
@@ -108,11 +109,11 @@ struct SnapBoostProblem {
     } else {
       start(ranks, data, parameters, classifier);
     }
-    if (data.rows() == 0) data = no_rows();
     fail_together(ranks, [&] { training = {data, model}; });
     if (sum_count(ranks, options.validation != nullptr ? 1 : 0) > 0) {
-      const bool has_rows = options.validation != nullptr && options.validation->rows() > 0;
-      fail_together(ranks, [&] { take_validation(has_rows ? *options.validation : no_rows()); });
+      fail_together(ranks, [&] {
+        take_validation(options.validation != nullptr ? *options.validation : Dataset<Scalar>());
+      });
     }
     if (!parameters.class_weight.empty()) weigh_classes(ranks, parameters.class_weight);
     weights = make_row_weights(ranks, data.rows(), training.data.weights, totals);
@@ -144,10 +145,6 @@ struct SnapBoostProblem {
     model = earlier;
   }
 
-  Dataset<Scalar> no_rows() const {
-    return Dataset<Scalar>(MatrixView<Scalar>(nullptr, 0, model.schema.columns));
-  }
-
   void take_validation(const Dataset<Scalar>& given) {
     try {
       validation.emplace(given, model);
@@ -159,10 +156,10 @@ struct SnapBoostProblem {
 
   void weigh_classes(Communicator& ranks, std::string_view request) {
     const Values& own = training.data.weights;
-    const std::vector<double> factors =
-        class_factors(request, model.class_list(),
-                      class_totals(ranks, training.classes, model.classes.size(),
-                                   [&](std::size_t row) { return own.at_or(row, 1); }));
+    const std::vector<double> factors = class_factors(
+        request, model.class_list(),
+        class_totals(ranks, training.classes.size(), training.classes, model.classes.size(),
+                     [&](std::size_t row) { return own.at_or(row, 1); }));
     training.data.weights = apply_class_factors(factors, training.classes, own);
     if (!validation) return;
     validation->data.weights =

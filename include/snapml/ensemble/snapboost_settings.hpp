@@ -82,17 +82,17 @@ struct SnapBoostPlan {
                               const WeightTotals& totals, bool has_validation,
                               double typical_hessian) {
     const std::uint64_t rows = totals.rows;
-    const bool holds_out = !given.num_round && !has_validation && rows >= 30;
+    const bool holds_out = !given.num_round && !has_validation && rows >= fewest_to_hold_out;
     const bool sets_depth = given.max_depth || given.min_max_depth || given.max_max_depth;
     if (holds_out) {
       // The fewer the rows, the more an average helps, and the more of them it takes to judge one.
-      const int affordable = rows < 2000                    ? 6
+      const int affordable = rows < 5000                    ? 6
                              : rows < 10'000                ? 4
                              : rows * loss.outputs < 50'000 ? 2
                                                             : 1;
       folds = static_cast<std::size_t>(given.num_folds.value_or(affordable));
       const std::uint64_t parts =
-          rows < 2000 ? 6 : std::clamp<std::uint64_t>(rows / 10'000, 10, 50);
+          rows < 5000 ? 6 : std::clamp<std::uint64_t>(rows / 10'000, 10, 50);
       fold_parts = static_cast<std::uint32_t>(std::max<std::uint64_t>(folds, parts));
     }
     // Noisy tables want shallow trees held back hard, and clean ones want deep trees. Nothing short
@@ -108,13 +108,22 @@ struct SnapBoostPlan {
     }
     for (SnapBoostSettings& trial : trials) {
       // Weights that were scaled down, to sum to 1 say, must not make the penalty stronger.
-      trial.lambda *= std::min(1.0, totals.weight / static_cast<double>(rows)) * typical_hessian;
-      trial.max_step = loss.link() == Link::log ? 1 : 0;
+      trial.lambda *= std::min(1.0, totals.typical_weight) * typical_hessian;
+      trial.max_step = safe_step(loss);
+      if (rows < fewest_to_hold_out) trial.subsample = 1;
       apply(given, trial);
     }
   }
 
  private:
+  static constexpr std::uint64_t fewest_to_hold_out = 30;
+
+  /// Where the curvature vanishes, a Newton step overshoots without bound.
+  static double safe_step(const Loss& loss) {
+    if (loss.link() == Link::identity) return 0;
+    return loss.link() == Link::log ? 1 : std::max(10.0, 2 * static_cast<double>(loss.outputs));
+  }
+
   /// What the user set wins.
   static void apply(const SnapBoostParameters& given, SnapBoostSettings& trial) {
     const auto least = given.max_depth ? given.max_depth : given.min_max_depth;

@@ -142,9 +142,25 @@ class SnapBoostTrainer {
 
   void hold_out(const SnapBoostPlan& plan) {
     if (plan.folds == 0) return;
+    const auto weight = [&](std::size_t row) { return training_.given_weights.at_or(row, 1); };
+    const auto classes = training_.targets.classes;
+    std::vector<bool> is_dominant(training_.rows);
+    mark_dominant_rows(ranks_, classes, model_.classes.size(), weight, is_dominant);
+    if (!model_.is_classifier()) {
+      const double share = mark_dominant_rows(
+          ranks_, {}, 0,
+          [&](std::size_t row) {
+            const double score = model_.base_scores[0] + training_.offsets.at_or(row, 0);
+            return weight(row) > 0 ? weight(row) * model_.loss.value(training_.targets[row], &score)
+                                   : 0;
+          },
+          is_dominant);
+      has_outlier_ = share > 0.8 && !options_.loss;
+    }
     const std::vector<std::uint8_t> folds = deal_folds(
-        ranks_, training_.rows, training_.targets.classes, model_.classes.size(), problem_.weights,
-        plan.fold_parts, RandomKey(parameters_.random_state, Draw::fold));
+        ranks_, training_.rows, classes, model_.classes.size(),
+        [&](std::size_t row) { return weight(row) > 0 && !is_dominant[row]; }, plan.fold_parts,
+        RandomKey(parameters_.random_state, Draw::fold));
     held_out_.resize(plan.folds);
     for (std::uint32_t row = 0; row < folds.size(); ++row) {
       if (folds[row] < plan.folds) held_out_[folds[row]].push_back(row);
@@ -205,8 +221,11 @@ class SnapBoostTrainer {
                                  std::span(validated_->scores.values).subspan(first));
       first += held_out_[fold].size() * model_.loss.outputs;
     }
-    if (validated_)
-      progress.validation = validated_->measure(parameters_.eval_metric, options_.loss);
+    if (validated_) {
+      progress.validation = has_outlier_
+                                ? validated_->robust_loss()
+                                : validated_->measure(parameters_.eval_metric, options_.loss);
+    }
     progress.seconds = stopwatch_.seconds();
   }
 
@@ -229,6 +248,8 @@ class SnapBoostTrainer {
   std::vector<Member<Backend>> members_;
   /// For each fold, this rank's rows in it.
   std::vector<std::vector<std::uint32_t>> held_out_;
+  /// The few held-out rows that share its leaves would otherwise stop training at once.
+  bool has_outlier_ = false;
   std::optional<ScoredRows> fitted_;
   std::optional<ScoredRows> validated_;
 };

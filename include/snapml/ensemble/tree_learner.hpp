@@ -134,8 +134,8 @@ class TreeLearner {
       if (tree[node].left != 0) return;
       std::vector<QuantileItem> items;
       builder_.for_each_row(node, [&](std::size_t row) {
-        items.push_back(
-            {ordered_bits(training.targets[row] - host_scores_[row]), training.weights.mass(row)});
+        items.push_back({ordered_bits(training.targets[row] - host_scores_[row]),
+                         training.weights.fine_mass(row)});
       });
       residuals[node] = std::move(items);
     });

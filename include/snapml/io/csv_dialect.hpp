@@ -43,6 +43,9 @@ class Dialect {
     }
     sample.assign(table.begin() + (*has_header ? 1 : 0), table.end());
     body = sample.empty() ? file.end() : sample[0].start;
+    std::erase_if(sample, [&](const Record& row) {
+      return width > 1 && row.cells.size() == 1 && *row.start == '#';
+    });
     if (*has_header) {
       for (const std::string_view cell : table[0].cells) names.push_back(cell_text(cell));
       width = std::max(width, names.size());

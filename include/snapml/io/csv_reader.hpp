@@ -159,13 +159,12 @@ class CsvReader {
     if ((spellings & Spelling::any_comma) == 0) return;
     const std::string_view cell = CellCursor(file_, dialect_.delimiter, comma).next();
     if ((spellings & Spelling::decimal_point) != 0) {
-      refuse_doubtful_mark(file_, cell);
-    }
-    if (dialect_.delimiter != ';' && (spellings & Spelling::decimal_comma) == 0) {
       file_.fail_at(comma, quote(cell),
                     " has a comma, but other numbers have a point. Correct it, or set the decimal "
                     "option (--decimal)");
     }
+    if (dialect_.delimiter != ';' && (spellings & Spelling::decimal_comma) == 0)
+      refuse_doubtful_mark(file_, cell);
   }
 
   /// Sorts each text column's names, and replaces the threads' numbers for them.

@@ -52,12 +52,14 @@ inline std::vector<double> find_classes(Communicator& ranks, const Values& label
   return found;
 }
 
-/// Each class's total weight over all ranks.
-template <class Weight>
-std::vector<double> class_totals(Communicator& ranks, std::span<const std::uint16_t> classes,
-                                 std::size_t count, const Weight& weight_of_row) {
+/// Each class's total weight over all ranks. Without `classes` all rows are one class.
+inline std::vector<double> class_totals(Communicator& ranks, std::size_t rows,
+                                        std::span<const std::uint16_t> classes, std::size_t count,
+                                        FunctionRef<double(std::size_t)> weight_of_row) {
+  count = std::max<std::size_t>(count, 1);
   std::vector<ExactSum> sums(count);
-  for (std::size_t row = 0; row < classes.size(); ++row) sums[classes[row]].add(weight_of_row(row));
+  for (std::size_t row = 0; row < rows; ++row)
+    sums[classes.empty() ? 0 : classes[row]].add(weight_of_row(row));
   sum_counters(ranks, sums.data(), count);
   std::vector<double> totals;
   totals.reserve(count);

@@ -10,8 +10,9 @@ namespace snapml::detail {
 /// Follows a validation metric, and knows the best round so far.
 class EarlyStopping {
  public:
-  /// It stops after `patience` rounds that together gained no more than `tolerance` of the metric.
-  /// With no patience it never stops, and the last round counts as the best.
+  /// It stops after `patience` rounds that together gained no more than `tolerance` of the metric
+  /// or, if that is less, of all that has been gained. With no patience it never stops, and the
+  /// last round counts as the best.
   EarlyStopping(std::size_t patience, double tolerance, bool higher_is_better)
       : patience_(patience), tolerance_(tolerance), sign_(higher_is_better ? -1 : 1) {}
 
@@ -24,7 +25,8 @@ class EarlyStopping {
       best_round_ = round;
     }
     if (cost < bar_) {
-      bar_ = cost - tolerance_ * std::abs(cost);
+      if (progress_round_ == 0) first_ = cost;
+      bar_ = cost - tolerance_ * std::min(std::abs(cost), first_ - cost);
       progress_round_ = round;
     }
     return watches && round - progress_round_ >= patience_;
@@ -40,6 +42,7 @@ class EarlyStopping {
   double sign_;
   double best_ = std::numeric_limits<double>::infinity();
   double bar_ = best_;
+  double first_ = 0;
   std::size_t best_round_ = 1;
   std::size_t progress_round_ = 0;
 };

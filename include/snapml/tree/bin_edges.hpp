@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "snapml/backend/binning.hpp"
@@ -78,26 +79,41 @@ class EdgeChooser {
     const double heavy = heavy_mass(bins);
     double total = 0;
     for (const Distinct& distinct : distinct_) total += std::min(distinct.mass, heavy);
-    double remaining = 0;
+    double light_mass = 0;
     double below = 0;
+    std::size_t heavy_values = 0;
     for (Distinct& distinct : distinct_) {
       distinct.is_heavy = distinct.mass >= heavy;
+      heavy_values += distinct.is_heavy ? 1 : 0;
       const double mass = std::min(distinct.mass, heavy);
       const double rank = (below + mass / 2) / total;
       below += mass;
       // Neighbouring ranks lie far apart in the tails, so those get narrower bins.
-      remaining += distinct.mass = mass * (1 + 0.25 / std::sqrt(rank * (1 - rank) + 1e-4));
+      distinct.mass =
+          distinct.is_heavy ? 0 : mass * (1 + 0.25 / std::sqrt(rank * (1 - rank) + 1e-4));
+      light_mass += distinct.mass;
     }
+    return cut(bins, heavy_values, light_mass);
+  }
+
+  /// A bin is kept back for each heavy value to come, and the light ones share the rest. Where many
+  /// are heavy, the few light ones between two of them join the next.
+  std::vector<double> cut(std::size_t bins, std::size_t heavy_to_come, double light_to_come) const {
+    const bool isolates_heavy = heavy_to_come <= bins / 8;
     std::vector<double> edges;
     double in_bin = 0;
     for (std::size_t i = 1; i < distinct_.size() && edges.size() + 1 < bins; ++i) {
-      in_bin += distinct_[i - 1].mass;
-      const auto bins_left = static_cast<double>(bins - edges.size());
-      const bool is_full = (2 * in_bin + distinct_[i].mass) * bins_left >= 2 * remaining;
-      if (!is_full && !distinct_[i - 1].is_heavy && !distinct_[i].is_heavy) continue;
+      const Distinct& last = distinct_[i - 1];
+      const Distinct& next = distinct_[i];
+      in_bin += last.mass;
+      heavy_to_come -= last.is_heavy ? 1 : 0;
+      const double light_bins =
+          static_cast<double>(bins - edges.size()) - static_cast<double>(heavy_to_come);
+      const bool is_full = (2 * in_bin + next.mass) * light_bins >= 2 * light_to_come;
+      if (!last.is_heavy && (light_bins < 1 || !(is_full || (next.is_heavy && isolates_heavy))))
+        continue;
       edges.push_back(edge_before(i));
-      remaining -= in_bin;
-      in_bin = 0;
+      light_to_come -= std::exchange(in_bin, 0);
     }
     return edges;
   }

@@ -45,11 +45,15 @@ inline Binning list_features(const std::vector<ColumnSummary>& summaries,
     feature.density = static_cast<float>(static_cast<double>(summary.not_zero) /
                                          static_cast<double>(request.total_rows));
     if (!feature.categorical) continue;
+    if (summary.lowest < 0) {
+      fail<DataError>("column ", request.schema.column_label(column), " has category number ",
+                      summary.lowest, "; they start from 0, and NaN is missing");
+    }
     if (summary.highest >= limits::categories) {
       fail<DataError>("column ", request.schema.column_label(column), " has category number ",
                       summary.highest, "; the limit is ", limits::categories, " categories");
     }
-    feature.bins = static_cast<std::uint32_t>(std::max(0.0, summary.highest)) + 1;
+    feature.bins = static_cast<std::uint32_t>(summary.highest) + 1;
   }
   return binning;
 }

@@ -86,18 +86,19 @@ class BinnedMatrix {
     }
     team.run(team.size(), [&](std::size_t part, std::size_t) {
       const Interval own = even_part(rows, team.size(), part);
-      matrix.for_each_stored(
-          own, {0, matrix.columns}, [&](std::size_t row, std::size_t column, Scalar value) {
-            const std::uint32_t feature = binning.feature_of_column[column];
-            if (feature == Binning::unused) return;
-            const Slot& slot = layout.slots[feature];
-            if (slot.storage == Storage::bytes) {
-              blocks[slot.block].panel.set_code(row, slot, binning.features[feature],
-                                                encoder.code(feature, value));
-            } else if (slot.storage == Storage::words) {
-              blocks[slot.block].words[row] = encoder.code(feature, value);
-            }
-          });
+      matrix.for_each_stored(own, {0, binning.feature_of_column.size()},
+                             [&](std::size_t row, std::size_t column, Scalar value) {
+                               const std::uint32_t feature = binning.feature_of_column[column];
+                               if (feature == Binning::unused) return;
+                               const Slot& slot = layout.slots[feature];
+                               if (slot.storage == Storage::bytes) {
+                                 blocks[slot.block].panel.set_code(row, slot,
+                                                                   binning.features[feature],
+                                                                   encoder.code(feature, value));
+                               } else if (slot.storage == Storage::words) {
+                                 blocks[slot.block].words[row] = encoder.code(feature, value);
+                               }
+                             });
     });
   }
 };

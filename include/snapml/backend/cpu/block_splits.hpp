@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 #include <vector>
 
@@ -101,7 +102,8 @@ class CategorySearch {
     std::uint32_t code;
   };
 
-  /// Lists the categories present. Returns the hessian at which one is shrunk by half.
+  /// Lists the categories present, unless noise explains all their differences. Returns the hessian
+  /// at which one is shrunk by half.
   double gather(const Cell* cells, std::uint32_t codes, GradientSum total, double mean,
                 double noise) {
     groups_.clear();
@@ -121,10 +123,13 @@ class CategorySearch {
     constexpr double free_groups = 14;
     const double excess = 1 - free_groups / static_cast<double>(groups_.size());
     if (spread == 0 || excess <= 0) return 0;
+    const auto freedom = static_cast<double>(groups_.size() - 1);
+    if (spread < noise * excess * (freedom + 2 * std::sqrt(2 * freedom))) {
+      groups_.clear();
+      return 0;
+    }
     noise *= 2 * excess * excess;
-    // Some of the spread is always believed, so that an overestimate of noise cannot stop learning.
-    const double signal =
-        std::max(spread - static_cast<double>(groups_.size() - 1) * noise, 0.05 * spread);
+    const double signal = std::max(spread - freedom * noise, 0.05 * spread);
     const auto all = static_cast<double>(total.hessian);
     return noise * std::max(0.0, all - squared_hessians / all) / signal;
   }

@@ -149,12 +149,13 @@ template <class Scalar>
 std::optional<std::pair<std::size_t, std::size_t>> find_fraction(
     const MatrixView<Scalar>& matrix, std::span<const std::uint8_t> checked) {
   std::optional<std::pair<std::size_t, std::size_t>> found;
-  matrix.for_each_stored([&](std::size_t row, std::size_t column, Scalar value) {
-    if (checked[column] != 0 && !found && std::abs(value) < 1e9 &&
-        value != static_cast<Scalar>(static_cast<std::int32_t>(value))) {
-      found = {row, column};
-    }
-  });
+  matrix.for_each_stored({0, matrix.rows}, {0, checked.size()},
+                         [&](std::size_t row, std::size_t column, Scalar value) {
+                           if (checked[column] != 0 && !found && std::abs(value) < 1e9 &&
+                               value != static_cast<Scalar>(static_cast<std::int32_t>(value))) {
+                             found = {row, column};
+                           }
+                         });
   return found;
 }
 

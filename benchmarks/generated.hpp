@@ -1,0 +1,51 @@
+// Data for the benchmarks that need no download.
+#pragma once
+
+#include <cmath>
+#include <random>
+#include <vector>
+
+#include "snapml/core/dataset.hpp"
+
+namespace snapml::benchmarks {
+
+/// Normal features, with noisy labels from products and waves of the first few.
+inline Dataset<float> dense_task(std::size_t rows, std::size_t columns, std::size_t classes) {
+  std::mt19937_64 engine(1);
+  std::normal_distribution<float> normal;
+  detail::Buffer<float> cells(rows * columns);
+  std::vector<double> labels;
+  for (std::size_t row = 0; row < rows; ++row) {
+    float* x = &cells[row * columns];
+    double signal = normal(engine);
+    for (std::size_t j = 0; j < columns; ++j) x[j] = normal(engine);
+    for (std::size_t j = 0; j + 2 < std::min<std::size_t>(columns, 24); j += 3)
+      signal += x[j] * x[j + 1] / 2 + std::sin(2 * x[j + 2]);
+    labels.push_back(std::floor(static_cast<double>(classes) / (1.001 + std::exp(-signal))));
+  }
+  Dataset<float> data({nullptr, rows, columns}, std::move(labels));
+  data.adopt(std::move(cells), rows, columns);
+  return data;
+}
+
+/// Word counts with a long tail, labelled by which of the words they favour.
+inline Dataset<float> sparse_task(std::size_t rows, std::size_t columns) {
+  std::vector<double> labels(rows);
+  const auto csr = detail::collect_csr<float>(rows, [&](auto emit) {
+    std::mt19937_64 engine(1);
+    for (std::size_t row = 0; row < rows; ++row) {
+      int lead = 0;
+      for (std::size_t column = engine() % 8; column < columns;
+           column += 1 + engine() % (8 + column / 6)) {
+        emit(row, column, static_cast<float>(1 + engine() % 3));
+        lead += column % 2 == 0 ? 1 : -1;
+      }
+      labels[row] = lead > 0 ? 1 : 0;
+    }
+  });
+  Dataset<float> data({nullptr, rows, columns}, std::move(labels));
+  data.adopt(csr, columns);
+  return data;
+}
+
+}  // namespace snapml::benchmarks

@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# Uses the library from outside the checkout in the three ways that the README gives: by hand with
+# g++, through find_package, and through FetchContent. The program is the README's first.
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+awk '/^```cpp/ { inside = 1; next } inside && /^```/ { exit } inside' "$root/README.md" >main.cpp
+diff main.cpp "$root/examples/quickstart.cpp"
+
+cmake -S "$root" -B configured >/dev/null
+cmake --install configured --prefix "$work/prefix" >/dev/null
+g++ -std=c++20 -O2 -fopenmp -Wall -Wextra -Werror -I prefix/include main.cpp -o by-hand
+./by-hand
+
+build_with() {
+  mkdir "$1"
+  cat >"$1/CMakeLists.txt" <<EOF
+cmake_minimum_required(VERSION 3.22)
+project(user LANGUAGES CXX)
+$2
+add_executable(main ../main.cpp)
+target_link_libraries(main PRIVATE snapml::snapml)
+EOF
+  cmake -S "$1" -B "$1/build" -DCMAKE_PREFIX_PATH="$work/prefix" -DSOURCE="$root" \
+    -DCMAKE_CXX_FLAGS=-O1 --no-warn-unused-cli >/dev/null
+  cmake --build "$1/build" >/dev/null
+  "$1/build/main"
+}
+
+build_with found "find_package(snapml 0.1 REQUIRED)" &
+finding=$!
+build_with fetched "include(FetchContent)
+FetchContent_Declare(snapml GIT_REPOSITORY \"file://\${SOURCE}\" GIT_TAG $(git -C "$root" rev-parse HEAD))
+FetchContent_MakeAvailable(snapml)"
+wait "$finding"
