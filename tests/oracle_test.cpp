@@ -50,7 +50,8 @@ class TextbookBooster {
   /// Missing values are one more value.
   double cell(std::size_t row, std::size_t column) const {
     const double value = *data_.features.cell(row, column);
-    return std::isnan(value) ? infinity : value;
+    if (std::isnan(value)) return infinity;
+    return value;
   }
 
   void differentiate(const Numbers& scores, std::size_t k) {

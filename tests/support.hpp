@@ -112,9 +112,11 @@ Numbers cells(const Dataset<Scalar>& data) {
 inline Numbers numbers(const Values& values) { return {values.begin(), values.end()}; }
 
 inline double largest_difference(const Numbers& a, const Numbers& b) {
-  double largest = a.size() == b.size() ? 0 : infinity;
-  for (std::size_t i = 0; i < std::min(a.size(), b.size()); ++i) {
-    largest = std::isnan(a[i] - b[i]) ? infinity : std::max(largest, std::abs(a[i] - b[i]));
+  if (a.size() != b.size()) return infinity;
+  double largest = 0;
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    if (std::isnan(a[i] - b[i])) return infinity;
+    largest = std::max(largest, std::abs(a[i] - b[i]));
   }
   return largest;
 }
@@ -129,6 +131,12 @@ inline SnapBoostParameters exact(int rounds = 1, int depth = 3) {
           .colsample_bynode = 1,
           .max_delta_step = 0,
           .category_smoothing = 0};
+}
+
+/// Some such columns have negative values, and some missing ones.
+inline double mostly_zero(Random& random, std::size_t column) {
+  const double stored = column % 3 == 0 ? random.whole(20) - 10 : 1 + random.whole(20);
+  return random.uniform() > 0.06 ? 0 : column % 7 == 0 && stored < 3 ? missing : stored;
 }
 
 /// Columns of every kind that the backend stores in its own way: many values, few values, missing
@@ -150,10 +158,7 @@ inline Dataset<double> mixed_table(std::size_t rows, std::size_t sparse_columns,
     const std::size_t hot = random.below(12);
     for (std::size_t i = 0; i < 12; ++i) x.push_back(i == hot ? 1 : 0);
     while (x.size() < 32) x.push_back(random.whole(200) / 8);
-    while (x.size() < columns) {
-      const double stored = x.size() % 3 == 0 ? random.whole(20) - 10 : 1 + random.whole(20);
-      x.push_back(random.uniform() > 0.06 ? 0 : x.size() % 7 == 0 && stored < 3 ? missing : stored);
-    }
+    while (x.size() < columns) x.push_back(mostly_zero(random, x.size()));
     double target = std::sin(7 * x[0]) + x[1] * x[2] / 100 + (std::isnan(x[4]) ? 1 : x[4] / 100) +
                     (std::isnan(x[5]) ? 0.7 : 0) + (hot % 5 == 0 ? 1.5 : 0) + x[31] / 20 +
                     random.normal() / 3;

@@ -78,6 +78,11 @@ def fashion_mnist() -> Task:
     return Task(images("train"), images("t10k"), labels("train"), labels("t10k"), 2)
 
 
+def bundled(loader: Callable[..., Any], classify: bool, seed: int) -> Task:
+    X, y = loader(return_X_y=True)
+    return split(X, y, classify, seed)
+
+
 def numeric(name: str, target: int, seed: int = 0, rows: int | None = None, **options: Any) -> Task:
     cells = table(name, header=None, nrows=rows, **options).to_numpy(np.float32)
     X = np.ascontiguousarray(np.delete(cells, target, axis=1))
@@ -131,9 +136,9 @@ TRAINING: dict[str, tuple[Callable[[], Task], int]] = {
 
 # Each takes the seed of its split into training and test rows.
 TABLES: dict[str, Callable[[int], Task]] = {
-    "diabetes": lambda seed: split(*load_diabetes(return_X_y=True), False, seed),
-    "breast-cancer": lambda seed: split(*load_breast_cancer(return_X_y=True), True, seed),
-    "digits": lambda seed: split(*load_digits(return_X_y=True), True, seed),
+    "diabetes": lambda seed: bundled(load_diabetes, False, seed),
+    "breast-cancer": lambda seed: bundled(load_breast_cancer, True, seed),
+    "digits": lambda seed: bundled(load_digits, True, seed),
     "wine": lambda seed: from_frame(table("wine-white.csv", sep=";"), "quality", False, seed),
     "higgs": lambda seed: numeric("higgs-train.tsv", 0, seed, sep="\t"),
     "bike": bike,

@@ -46,7 +46,12 @@ def features(estimator: Any, X: Any, *, reset: bool, dtype: Any = FLOATS) -> tup
     if is_frame(X):
         X, categories = _encode_frame(X)
     X = validate_data(
-        estimator, X, reset=reset, accept_sparse=["csr", "csc"], dtype=dtype, ensure_all_finite=False
+        estimator,
+        X,
+        reset=reset,
+        accept_sparse=["csr", "csc"],
+        dtype=dtype,
+        ensure_all_finite=False,
     )
     if issparse(X):
         if not X.has_canonical_format:

@@ -75,7 +75,9 @@ class _SnapBoost(BaseEstimator):
     def load(cls: type[Estimator], path: str | os.PathLike[str]) -> Estimator:
         """Read a model that was saved from Python, C++ or the snapml program."""
         model = cls._native.load(os.fspath(path))
-        estimator = cls(**{each.name: _parameters.from_text(each) for each in model.parameters})
+        estimator: Estimator = cls(
+            **{each.name: _parameters.from_text(each) for each in model.parameters}
+        )
         estimator.n_features_in_ = model.columns
         if model.column_names:
             estimator.feature_names_in_ = np.array(model.column_names, dtype=object)

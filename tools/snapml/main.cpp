@@ -118,7 +118,9 @@ void add_parameters(CLI::App* command, Request& request,
     const auto set = [&request, name = parameter.name](const std::string& value) {
       request.parameters[name] = value;
     };
-    command->add_option_function<std::string>(flag, set, parameter.help + limits + initial)
+    command
+        ->add_option_function<std::string>(flag, set,
+                                           snapml::detail::concat(parameter.help, limits, initial))
         ->type_name("VALUE")
         ->group("Parameters");
   }

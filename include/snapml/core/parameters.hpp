@@ -61,7 +61,7 @@ struct Range {
   [[gnu::cold]] std::string text() const {
     if (low == -unbounded) return "any finite number";
     if (includes_low && includes_high) return concat("from ", low, " to ", high);
-    const std::string lower = concat(includes_low ? "at least " : "above ", low);
+    std::string lower = concat(includes_low ? "at least " : "above ", low);
     if (high == unbounded) return lower;
     return concat(lower, includes_high ? " and at most " : " and below ", high);
   }

@@ -47,7 +47,7 @@ inline std::vector<double> find_classes(Communicator& ranks, const Values& label
   if (found.empty()) fail<DataError>("every weight is zero");
   if (found.size() == 1) {
     fail<DataError>("every label is ", quote(ClassList{found, names}.label(0)),
-                    "; a classifier needs at least two classes");
+                    "; that is only one class, and a classifier needs two");
   }
   return found;
 }

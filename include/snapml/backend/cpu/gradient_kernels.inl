@@ -142,7 +142,7 @@ static PackedSum pack(const RawChunk* __restrict raw, const Repeats repeats,
     const std::uint32_t gradient_steps =
         static_cast<std::uint32_t>(nearest_integer(gradient)) * times;
     const std::uint32_t hessian_steps =
-        static_cast<std::uint32_t>(std::max(1, static_cast<std::int32_t>(hessian + 0.5F))) * times;
+        static_cast<std::uint32_t>(std::max(1, nearest_integer(hessian))) * times;
     packed[i] = pack_sum(gradient_steps, hessian_steps);
     gradients += gradient_steps;
     hessians += hessian_steps;

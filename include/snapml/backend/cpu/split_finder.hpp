@@ -90,11 +90,15 @@ class SplitFinder {
     std::vector<Job> jobs;
     jobs.reserve(families.size() * layout_.blocks.size());
     double all_cost = 0;
+    std::vector<std::size_t> rows;
     for (const Family& family : families) {
-      const std::size_t rows = partition_.count_rows(family.built);
-      all_cost += static_cast<double>(rows) * layout_.cost_per_row;
-      for (std::size_t block = 0; block < layout_.blocks.size(); ++block) {
-        jobs.push_back({&family, block, layout_.blocks[block].cells.size(), rows});
+      rows.push_back(partition_.count_rows(family.built));
+      all_cost += static_cast<double>(rows.back()) * layout_.cost_per_row;
+    }
+    // One block's jobs go together, because they share cache lines of its codes.
+    for (std::size_t block = 0; block < layout_.blocks.size(); ++block) {
+      for (std::size_t i = 0; i < families.size(); ++i) {
+        jobs.push_back({&families[i], block, layout_.blocks[block].cells.size(), rows[i]});
       }
     }
     const double fine_enough = all_cost / static_cast<double>(8 * team_.size());
