@@ -84,8 +84,10 @@ class Encoder {
     std::size_t leaves = 1;
     for (; leaves < feature.bins; leaves *= 2) {
       SNAPML_UNROLL
-      for (std::size_t i = 0; i < lanes; ++i)
-        found[i] += found[i] + static_cast<std::size_t>(tree[found[i]] < keys[i]);
+      for (std::size_t i = 0; i < lanes; ++i) {
+        const bool is_above = tree[found[i]] < keys[i];
+        found[i] = (found[i] << 1) + is_above;
+      }
     }
     // A row without weight may hold a NaN where no other does. Its code only has to be in range.
     const std::size_t first_leaf = leaves - feature.first_bin_code();

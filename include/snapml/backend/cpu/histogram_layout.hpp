@@ -104,9 +104,9 @@ class HistogramLayout {
   }
 
  private:
-  // Past a tenth, a list of entries takes more memory than a column of bytes.
+  // An entry costs about three times what a byte does to add, and nine times the memory.
   static bool suits_sparse(const FeatureBins& feature) {
-    return !feature.categorical && feature.density < std::min(0.1, bits_needed(feature) / 24.0);
+    return !feature.categorical && feature.density < std::min(0.25, bits_needed(feature) / 24.0);
   }
 
   /// Numeric features before categorical ones, and otherwise in a stable order of falling size.

@@ -46,20 +46,20 @@ class Router {
     const std::uint8_t* sides = sides_.data();
     if (slot().storage == Storage::bytes) {
       const std::uint8_t* bytes = bytes_ + slice.begin * stride_;
-      if (stride_ == 1) return separate([=](std::size_t row) { return sides[bytes[row]]; });
-      return separate(
-          [=, stride = stride_](std::size_t row) { return sides[bytes[row * stride]]; });
+      if (stride_ == 1) return separate(SideOfRow<std::uint8_t>{sides, bytes});
+      return separate(SideOfRow<std::uint8_t, true>{sides, bytes, stride_});
     }
     if (slot().storage == Storage::words) {
-      const std::uint32_t* words = &matrix_->blocks[slot().block].words[slice.begin];
-      return separate([=](std::size_t row) { return sides[words[row]]; });
+      return separate(
+          SideOfRow<std::uint32_t>{sides, &matrix_->blocks[slot().block].words[slice.begin]});
     }
     const auto entries = matrix_->sparse_columns.entries(feature_, slice);
-    const std::uint8_t zero_side = sides[slot().zero_code];
+    const std::array<std::uint8_t, 2> side_of_mark{
+        sides[slot().zero_code], static_cast<std::uint8_t>(sides[slot().zero_code] ^ 1)};
     std::uint8_t* marks = scratch.marks.data();
-    for (const auto entry : entries) marks[entry.row - slice.begin] = sides[entry.code] ^ zero_side;
-    const std::size_t left =
-        separate([=](std::size_t row) -> std::uint8_t { return marks[row] ^ zero_side; });
+    for (const auto entry : entries)
+      marks[entry.row - slice.begin] = sides[entry.code] ^ side_of_mark[0];
+    const std::size_t left = separate(SideOfRow<std::uint8_t>{side_of_mark.data(), marks});
     for (const auto entry : entries) marks[entry.row - slice.begin] = 0;
     return left;
   }

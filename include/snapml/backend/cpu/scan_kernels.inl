@@ -75,7 +75,8 @@ struct StripScanner {
   /// Moves the codes to the right side one at a time, from the top, and offers each lane's best.
   [[gnu::always_inline]] void sweep(const Cell* cells, std::size_t codes, std::size_t first_lane,
                                     Sums right, bool missing_goes_right) {
-    Reals best{};
+    // Scores are not negative, so their bits order as they do, and integers compare sooner.
+    Integers best{};
     Integers best_code{};
     Integers code = Integers{} + static_cast<Integer>(codes);
     for (const Cell* row = cells + (codes - 1) * Strip::width; row != cells; row -= Strip::width) {
@@ -89,11 +90,12 @@ struct StripScanner {
                          __builtin_convertvector(left_hessians, Reals) * slope + intercept,
                          __builtin_convertvector(right.gradients, Reals),
                          __builtin_convertvector(right.hessians, Reals) * slope + intercept, score);
-      score = (Reals)((Integers)score & (left_hessians > too_light) & (right.hessians > too_light));
-      best_code = score > best ? code : best_code;
-      best = score > best ? score : best;
+      const Integers allowed =
+          (Integers)score & (left_hessians > too_light) & (right.hessians > too_light);
+      best_code = allowed > best ? code : best_code;
+      best = allowed > best ? allowed : best;
     }
-    if (any(best >= bar)) offer(best, best_code, first_lane, missing_goes_right);
+    if (any((Reals)best >= bar)) offer((Reals)best, best_code, first_lane, missing_goes_right);
   }
 
   void offer(const Reals& scores, const Integers& codes, std::size_t first_lane,

@@ -15,6 +15,18 @@ namespace snapml::detail::cpu {
 /// A row's number within its slice.
 using SliceRow = std::uint16_t;
 
+/// Gives a row's side, 1 for right and 0 for left, by what is stored for it.
+template <class Code, bool is_strided = false>
+struct SideOfRow {
+  const std::uint8_t* sides;
+  const Code* codes;
+  std::size_t stride = 1;
+
+  const Code& code(std::size_t row) const { return codes[is_strided ? row * stride : row]; }
+  std::size_t operator()(std::size_t row) const { return sides[code(row)]; }
+  void prefetch(std::size_t row) const { __builtin_prefetch(&code(row)); }
+};
+
 /// Left rows are written over rows already read. Right rows wait in a spare list.
 struct Separation {
   SliceRow* left;
@@ -39,9 +51,12 @@ template <class Side>
                                                             const Side side_of, Separation& to) {
   using Bytes [[gnu::vector_size(16)]] = char;
   constexpr std::size_t batch = 8;
+  constexpr std::ptrdiff_t prefetch_rows = 192;
+  const SliceRow* last = &rows.back();
   auto [left, right] = to;
   const std::size_t count = rows.size() / batch * batch;
   for (const SliceRow* next = rows.data(); next != rows.data() + count; next += batch) {
+    side_of.prefetch(next[std::min(prefetch_rows, last - next)]);
     std::size_t going_right = 0;
     SNAPML_UNROLL
     for (std::size_t i = batch; i > 0; --i) going_right = 2 * going_right + side_of(next[i - 1]);
@@ -64,7 +79,7 @@ template <class Side>
 }
 #endif
 
-/// `side_of(row)` is 1 for right and 0 for left. Returns the number that go left.
+/// Returns the number that go left. `rows` is not empty.
 template <class Side>
 std::size_t separate_rows([[maybe_unused]] InstructionSet set, std::span<SliceRow> rows,
                           SliceRow* spare, const Side side_of) {
