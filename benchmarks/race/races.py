@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
+from statistics import median
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,8 +20,8 @@ Scores = dict[str, dict[str, float]]
 Results = dict[str, Scores]
 Made = TypeVar("Made")
 
-# A contestant is run again, up to five times, until it has had this long. The best time counts.
-SECONDS_EACH = 20
+# A contestant is run again, up to five times, until it has had this long. The median counts.
+SECONDS_EACH = 8
 TIME_LOAD = Path("build/benchmarks/time_load")
 
 
@@ -49,7 +50,10 @@ def in_turns(contestants: dict[str, Callable[[], dict[str, float]]]) -> Scores:
         for name, done in runs.items():
             if sum(run["seconds"] for run in done) < SECONDS_EACH:
                 done.append(contestants[name]())
-    return {name: min(done, key=lambda run: run["seconds"]) for name, done in runs.items()}
+    return {
+        name: done[0] | {"seconds": median(run["seconds"] for run in done)}
+        for name, done in runs.items()
+    }
 
 
 def training_tasks() -> Iterator[tuple[str, Task, int]]:
