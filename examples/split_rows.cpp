@@ -11,7 +11,8 @@
 namespace {
 
 template <class Scalar>
-void save_rows(const snapml::Dataset<Scalar>& all, bool for_test, const char* path) {
+void save_rows(const snapml::Dataset<Scalar>& all, const std::vector<bool>& wanted,
+               const char* path) {
   std::vector<std::uint64_t> starts{0};
   std::vector<std::uint32_t> columns;
   std::vector<Scalar> cells;
@@ -19,7 +20,7 @@ void save_rows(const snapml::Dataset<Scalar>& all, bool for_test, const char* pa
   std::vector<double> weights;
   std::vector<double> offsets;
   for (std::size_t row = 0; row < all.rows(); ++row) {
-    if ((row % 5 == 4) != for_test) continue;
+    if (!wanted[row]) continue;
     all.features.for_each_stored({row, row + 1}, {0, all.columns()},
                                  [&](std::size_t, std::size_t column, Scalar cell) {
                                    if (all.features.is_sparse())
@@ -50,11 +51,18 @@ int main(int count, char** arguments) try {
   std::visit(
       [&](const auto& all) {
         if (all.targets.empty()) throw snapml::Error("the file has no targets");
-        save_rows(all, false, arguments[2]);
-        save_rows(all, true, arguments[3]);
         const std::set<double> labels(all.targets.begin(), all.targets.end());
-        std::puts(labels.size() <= 20 || !all.schema.class_names.empty() ? "classifier"
-                                                                         : "regressor");
+        const bool has_classes = labels.size() <= 20 || !all.schema.class_names.empty();
+        std::vector<bool> wanted;
+        // A class's first row always goes to training, so that the test has no unknown label.
+        for (std::set<double> seen; const double target : all.targets) {
+          const bool is_new_class = has_classes && seen.insert(target).second;
+          wanted.push_back(wanted.size() % 5 != 4 || is_new_class);
+        }
+        save_rows(all, wanted, arguments[2]);
+        wanted.flip();
+        save_rows(all, wanted, arguments[3]);
+        std::puts(has_classes ? "classifier" : "regressor");
       },
       snapml::load_fitting(snapml::FileBytes::open(arguments[1])));
 } catch (const std::exception& error) {

@@ -278,7 +278,8 @@ TEST_CASE("placeholders and units do not turn numbers into categories") {
   std::string weights = "a,b\n";
   for (int i = 0; i < 30; ++i) weights += detail::concat(i, " kg,1\n");
   check_refused("'0 kg' is a formatted number", weights);
-  check_refused("decimals or thousands", "price;y\n1.200;0\n950;1\n");
+  check_refused("decimals or thousands", "price;y\n1,200;0\n950;1\n");
+  check_refused("decimals or thousands", "price;y\n1.200;0\n77.516;1\n");
 }
 
 TEST_CASE("a model remembers how its file spelt numbers and missing values") {

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "snapml/core/interval.hpp"
+#include "snapml/core/portability.hpp"
 
 namespace snapml {
 
@@ -206,7 +207,7 @@ struct RowView {
     }
   }
 
-  Scalar operator[](std::size_t column) const {
+  SNAPML_SHARED Scalar operator[](std::size_t column) const {
     return values[static_cast<std::ptrdiff_t>(column) * stride];
   }
 };

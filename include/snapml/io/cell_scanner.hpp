@@ -6,17 +6,15 @@
 #include <bit>
 #include <cstdint>
 
+#include "snapml/core/vectors.hpp"
 #include "snapml/io/number_scanner.hpp"
 
 namespace snapml::detail {
-
-using SixteenBytes [[gnu::vector_size(16)]] = unsigned char;
 
 /// A bit for each byte of a comparison's result.
 template <class Comparison>
 [[gnu::always_inline]] inline unsigned bit_per_byte(Comparison result) {
 #ifdef __SSE2__
-  using Chars [[gnu::vector_size(16)]] = char;
   return static_cast<unsigned>(__builtin_ia32_pmovmskb128(std::bit_cast<Chars>(result)));
 #else
   const auto gather = [&](std::size_t first) {
@@ -79,9 +77,8 @@ inline SixteenBytes last_bytes(std::size_t count) {
 /// The number whose sixteen digits are a vector's bytes.
 [[gnu::always_inline]] inline std::int64_t combine_digits(SixteenBytes digits) {
 #ifdef __SSE2__
-  using Shorts [[gnu::vector_size(16)]] = short;
-  using Pairs [[gnu::vector_size(16)]] = unsigned short;
-  const auto twos = std::bit_cast<Shorts>(std::bit_cast<Pairs>(digits) * (10 << 8 | 1) >> 8);
+  const auto twos =
+      std::bit_cast<Shorts>(std::bit_cast<UnsignedShorts>(digits) * (10 << 8 | 1) >> 8);
   const auto fours = __builtin_ia32_pmaddwd128(twos, Shorts{100, 1, 100, 1, 100, 1, 100, 1});
   const auto eights = __builtin_ia32_pmaddwd128(__builtin_ia32_packssdw128(fours, fours),
                                                 Shorts{10'000, 1, 10'000, 1});

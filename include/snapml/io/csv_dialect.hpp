@@ -240,7 +240,7 @@ class Dialect {
     return true;
   }
 
-  /// Semicolons go with either decimal mark. 1.200 beside 950 is then more likely a thousand and
+  /// Semicolons go with either decimal mark. 1.200, or 1,200 beside 950, may then be a thousand and
   /// more, unless some other number shows what the mark means.
   void check_for_thousands() const {
     std::string_view doubtful;
@@ -255,7 +255,7 @@ class Dialect {
         if (mark != cell.npos) marked = cell;
         has_hundreds |= mark == cell.npos && cell.size() > 1;
       }
-      if (has_hundreds && !marked.empty()) doubtful = marked;
+      if (!marked.empty() && (has_hundreds || marked.find('.') != marked.npos)) doubtful = marked;
     }
     if (!doubtful.empty()) refuse_doubtful_mark(file_, doubtful);
   }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 #include <optional>
 #include <span>
 #include <utility>
@@ -14,6 +15,7 @@
 #include "snapml/core/matrix_view.hpp"
 #include "snapml/core/portability.hpp"
 #include "snapml/core/threads.hpp"
+#include "snapml/core/vectors.hpp"
 
 namespace snapml::detail::cpu {
 
@@ -22,8 +24,8 @@ template <class Scalar>
 void summarize_dense_tile(const MatrixView<Scalar>& matrix, const RowWeights& weights,
                           Interval rows, Interval columns, ColumnSummary* summaries) {
   constexpr std::size_t lanes = 16 / sizeof(Scalar);
-  using Vector [[gnu::vector_size(16)]] = Scalar;
-  using Counts = decltype(Vector{} != Vector{});
+  using Vector = std::conditional_t<lanes == 4, Floats, Doubles>;
+  using Counts = std::conditional_t<lanes == 4, Int32s, Int64s>;
   for (std::size_t first = columns.begin; first < columns.end; first += lanes) {
     const std::size_t width = std::min(lanes, columns.end - first);
     std::array<std::ptrdiff_t, lanes> offsets{};
@@ -38,17 +40,18 @@ void summarize_dense_tile(const MatrixView<Scalar>& matrix, const RowWeights& we
     for (std::size_t row = rows.begin; row < rows.end; ++row) {
       if (!weights.has_weight(row)) continue;
       const Scalar* cells = matrix.cell(row, first);
-      Vector values{};
+      Vector values = lowest;
       if (adjacent) {
-        __builtin_memcpy(&values, cells, sizeof(values));
+        std::memcpy(&values, cells, sizeof(values));
       } else {
         SNAPML_UNROLL
         for (std::size_t lane = 0; lane < lanes; ++lane) values[lane] = cells[offsets[lane]];
       }
       lowest = values < lowest ? values : lowest;
       highest = values > highest ? values : highest;
-      not_zero -= values != 0;
-      missing -= values != values;  // NOLINT(misc-redundant-expression): true of NaN alone
+      not_zero -= (Counts)(values != 0);
+      missing -=
+          (Counts)(values != values);  // NOLINT(misc-redundant-expression): true of NaN alone
     }
     for (std::size_t lane = 0; lane < width; ++lane) {
       summaries[first + lane].merge({lowest[lane], highest[lane],

@@ -1,10 +1,11 @@
 // Passes over whole histograms: sums, differences and the search for splits.
 // Included by kernels.hpp.
 
+using Words [[gnu::vector_size(vector_bytes), gnu::may_alias]] = std::uint64_t;
+
 /// Adds or subtracts a histogram, whose size is a multiple of a strip's width.
 template <bool subtract>
 static void combine(const void* __restrict source, std::size_t bytes, void* __restrict target) {
-  using Words [[gnu::vector_size(vector_bytes), gnu::may_alias]] = std::uint64_t;
   const auto* from = static_cast<const Words*>(source);
   auto* to = static_cast<Words*>(target);
   for (std::size_t i = 0; i < bytes / vector_bytes; ++i)
@@ -85,11 +86,14 @@ struct StripScanner {
       right.hessians += next.hessians;
       right.gradients += next.gradients;
       const Integers left_hessians = total.hessians - right.hessians;
-      Reals score;
+      Reals score{};
+#ifndef __CUDA_ARCH__  // nvcc would also compile the shared formula for the device, which has no
+                       // vectors
       split_score<Reals>(__builtin_convertvector(total.gradients - right.gradients, Reals),
                          __builtin_convertvector(left_hessians, Reals) * slope + intercept,
                          __builtin_convertvector(right.gradients, Reals),
                          __builtin_convertvector(right.hessians, Reals) * slope + intercept, score);
+#endif
       const Integers allowed =
           (Integers)score & (left_hessians > too_light) & (right.hessians > too_light);
       best_code = allowed > best ? code : best_code;

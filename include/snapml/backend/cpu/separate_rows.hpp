@@ -9,6 +9,7 @@
 
 #include "snapml/backend/cpu/instruction_set.hpp"
 #include "snapml/core/portability.hpp"
+#include "snapml/core/vectors.hpp"
 
 namespace snapml::detail::cpu {
 
@@ -49,7 +50,6 @@ inline constexpr auto compress_orders = [] {
 template <class Side>
 [[gnu::target("avx2,popcnt")]] std::size_t separate_batches(std::span<const SliceRow> rows,
                                                             const Side side_of, Separation& to) {
-  using Bytes [[gnu::vector_size(16)]] = char;
   constexpr std::size_t batch = 8;
   constexpr std::ptrdiff_t prefetch_rows = 192;
   const SliceRow* last = &rows.back();
@@ -60,16 +60,16 @@ template <class Side>
     std::size_t going_right = 0;
     SNAPML_UNROLL
     for (std::size_t i = batch; i > 0; --i) going_right = 2 * going_right + side_of(next[i - 1]);
-    Bytes loaded;
-    Bytes left_order;
-    Bytes right_order;
-    std::memcpy(&loaded, next, sizeof(Bytes));
-    std::memcpy(&left_order, &compress_orders[going_right ^ 0xFF], sizeof(Bytes));
-    std::memcpy(&right_order, &compress_orders[going_right], sizeof(Bytes));
-    const Bytes left_rows = __builtin_ia32_pshufb128(loaded, left_order);
-    const Bytes right_rows = __builtin_ia32_pshufb128(loaded, right_order);
-    std::memcpy(left, &left_rows, sizeof(Bytes));
-    std::memcpy(right, &right_rows, sizeof(Bytes));
+    Chars loaded;
+    Chars left_order;
+    Chars right_order;
+    std::memcpy(&loaded, next, sizeof(Chars));
+    std::memcpy(&left_order, &compress_orders[going_right ^ 0xFF], sizeof(Chars));
+    std::memcpy(&right_order, &compress_orders[going_right], sizeof(Chars));
+    const Chars left_rows = __builtin_ia32_pshufb128(loaded, left_order);
+    const Chars right_rows = __builtin_ia32_pshufb128(loaded, right_order);
+    std::memcpy(left, &left_rows, sizeof(Chars));
+    std::memcpy(right, &right_rows, sizeof(Chars));
     const auto moved = static_cast<std::size_t>(__builtin_popcountll(going_right));
     left += batch - moved;
     right += moved;
