@@ -13,7 +13,6 @@
 #include "snapml/backend/binning.hpp"
 #include "snapml/backend/row_weights.hpp"
 #include "snapml/core/matrix_view.hpp"
-#include "snapml/core/portability.hpp"
 #include "snapml/core/threads.hpp"
 #include "snapml/core/vectors.hpp"
 
@@ -40,12 +39,13 @@ void summarize_dense_tile(const MatrixView<Scalar>& matrix, const RowWeights& we
     for (std::size_t row = rows.begin; row < rows.end; ++row) {
       if (!weights.has_weight(row)) continue;
       const Scalar* cells = matrix.cell(row, first);
-      Vector values = lowest;
+      Vector values;
       if (adjacent) {
         std::memcpy(&values, cells, sizeof(values));
+      } else if constexpr (lanes == 2) {
+        values = Vector{cells[0], cells[offsets[1]]};
       } else {
-        SNAPML_UNROLL
-        for (std::size_t lane = 0; lane < lanes; ++lane) values[lane] = cells[offsets[lane]];
+        values = Vector{cells[0], cells[offsets[1]], cells[offsets[2]], cells[offsets[3]]};
       }
       lowest = values < lowest ? values : lowest;
       highest = values > highest ? values : highest;

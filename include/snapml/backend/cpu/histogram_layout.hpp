@@ -207,7 +207,8 @@ class HistogramLayout {
     for (std::uint32_t lane = 0; lane < lanes.size(); ++lane) {
       slots[lanes[lane]].first_cell = strip.first_cell + lane;
       slots[lanes[lane]].cell_step = Strip::width;
-      if (binning_.features[lanes[lane]].has_missing) strip.missing_lanes |= 1U << lane;
+      if (binning_.features[lanes[lane]].has_missing)
+        strip.missing_lanes |= static_cast<std::uint16_t>(1U << lane);
     }
     return strip;
   }
