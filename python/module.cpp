@@ -102,21 +102,27 @@ struct Data {
   }
 };
 
-/// A fitted estimator of either kind. It predicts for data of either scalar.
+/// A fitted estimator of any kind. It predicts for data of either scalar.
 template <template <class, class> class Estimator>
 struct Fitted {
+  using Parameters = typename Estimator<double, Cpu>::Parameters;
+
   Estimator<double, Cpu> estimator;
 
   static Fitted fit(const std::map<std::string, std::string>& settings, int threads,
-                    const Data& data, const Data* validation, const nb::object& callback) {
-    SnapBoostParameters parameters;
+                    const Data& data, const Data* validation, const Fitted* earlier,
+                    const nb::object& callback) {
+    Parameters parameters;
     for (const auto& [name, value] : settings) set_parameter(parameters, name, value);
     const nb::gil_scoped_release unlocked;
     return std::visit(
         [&]<class Scalar>(const Dataset<Scalar>& rows) {
-          SnapBoostOptions<Scalar> options;
-          if (validation != nullptr)
-            options.validation = &std::get<Dataset<Scalar>>(validation->any);
+          typename Estimator<Scalar, Cpu>::Options options;
+          if constexpr (std::same_as<Parameters, SnapBoostParameters>) {
+            if (validation != nullptr)
+              options.validation = &std::get<Dataset<Scalar>>(validation->any);
+          }
+          if (earlier != nullptr) options.continue_from = &earlier->estimator.model();
           options.callback = [&, checked = 0.0](const Progress& progress) mutable {
             // Taking the lock every round would slow small fits in other threads.
             if (callback.is_none() && progress.seconds < checked + 0.05) return true;
@@ -152,14 +158,20 @@ struct Fitted {
 };
 
 template <template <class, class> class Estimator>
-auto bind_estimator(nb::module_& module, const char* name) {
+nb::class_<Fitted<Estimator>> bind_estimator(nb::module_& module, const char* name) {
   using Self = Fitted<Estimator>;
-  const auto model = [](const Self& self) -> const SnapBoostModel& {
-    return self.estimator.model();
-  };
-  return nb::class_<Self>(module, name)
+  const auto model = [](const Self& self) -> const auto& { return self.estimator.model(); };
+  nb::class_<Self> bound(module, name);
+  if constexpr (requires(Self self, Dataset<double> rows) { self.estimator.predict_proba(rows); }) {
+    bound.def("predict_proba", [](const Self& self, const Data& data, int threads) {
+      return self.predict(data, threads, [](const auto& fitted, const auto& rows) {
+        return fitted.predict_proba(rows);
+      });
+    });
+  }
+  return bound
       .def_static("fit", &Self::fit, "settings"_a, "threads"_a, "data"_a, "validation"_a.none(),
-                  "callback"_a.none())
+                  "earlier"_a.none(), "callback"_a.none())
       .def_static("load", [](const std::string& path) { return Self::read(FileBytes::open(path)); })
       .def("save", [](const Self& self, const std::string& path) { self.estimator.save(path); })
       .def("predict",
@@ -179,7 +191,6 @@ auto bind_estimator(nb::module_& module, const char* name) {
           [](const Self& self) { return describe_parameters(self.estimator.parameters()); })
       .def_prop_ro(
           "history", [](const Self& self) { return self.estimator.history(); }, nb::rv_policy::move)
-      .def_prop_ro("rounds", [=](const Self& self) { return model(self).rounds; })
       .def_prop_ro("columns", [=](const Self& self) { return model(self).schema.columns; })
       .def_prop_ro("column_names",
                    [=](const Self& self) { return model(self).schema.column_names; })
@@ -187,8 +198,6 @@ auto bind_estimator(nb::module_& module, const char* name) {
                    [=](const Self& self) { return !model(self).schema.categories.empty(); })
       .def_prop_ro("classes", [=](const Self& self) { return model(self).classes; })
       .def_prop_ro("class_names", [=](const Self& self) { return model(self).schema.class_names; })
-      .def_prop_ro("feature_importances",
-                   [=](const Self& self) { return model(self).feature_importances(); })
       .def("__getstate__",
            [](const Self& self) {
              std::string bytes;
@@ -198,6 +207,33 @@ auto bind_estimator(nb::module_& module, const char* name) {
       .def("__setstate__", [](Self* self, const nb::bytes& state) {
         new (self)
             Self(Self::read(FileBytes::from_string({state.c_str(), state.size()}, "the pickle")));
+      });
+}
+
+template <template <class, class> class Estimator>
+void bind_snapboost(nb::module_& module, const char* name) {
+  using Self = Fitted<Estimator>;
+  bind_estimator<Estimator>(module, name)
+      .def_prop_ro("rounds", [](const Self& self) { return self.estimator.rounds(); })
+      .def_prop_ro("feature_importances",
+                   [](const Self& self) { return self.estimator.feature_importances(); });
+}
+
+template <template <class, class> class Estimator>
+void bind_linear(nb::module_& module, const char* name) {
+  using Self = Fitted<Estimator>;
+  bind_estimator<Estimator>(module, name)
+      .def("coef", [](const Self& self) { return to_numpy(self.estimator.coef()); })
+      .def_prop_ro("intercept", [](const Self& self) { return self.estimator.intercept(); })
+      .def_prop_ro("iterations",
+                   [](const Self& self) { return self.estimator.model().outcome.iterations; })
+      .def_prop_ro("objective",
+                   [](const Self& self) { return self.estimator.model().outcome.objective; })
+      .def_prop_ro("gap", [](const Self& self) { return self.estimator.model().outcome.gap; })
+      .def_prop_ro("shortfall", [](const Self& self) {
+        return self.estimator.converged()
+                   ? ""
+                   : self.estimator.model().outcome.shortfall(self.estimator.parameters());
       });
 }
 
@@ -252,6 +288,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): the 
       .def_ro("allowed", &ParameterDescription::allowed)
       .def_ro("help", &ParameterDescription::help);
   module.def("snapboost_parameters", [] { return describe_parameters(SnapBoostParameters{}); });
+  module.def("linear_parameters", [] { return describe_parameters(LinearParameters{}); });
 
   nb::class_<Progress>(module, "Progress")
       .def_ro("trial", &Progress::trial)
@@ -259,7 +296,9 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): the 
       .def_ro("round", &Progress::round)
       .def_ro("most_rounds", &Progress::most_rounds)
       .def_ro("seconds", &Progress::seconds)
-      .def_ro("validation", &Progress::validation);
+      .def_ro("validation", &Progress::validation)
+      .def_ro("objective", &Progress::objective)
+      .def_ro("gap", &Progress::gap);
 
   nb::class_<Data>(module, "Data")
       .def_static("dense", &Data::dense<float>, "cells"_a.noconvert())
@@ -270,14 +309,11 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): the 
       .def("label", &Data::label, "targets"_a.none(), "class_names"_a, "weights"_a.none(),
            "offsets"_a.none());
 
-  bind_estimator<SnapBoostRegressor>(module, "Regressor");
-  bind_estimator<SnapBoostClassifier>(module, "Classifier")
-      .def("predict_proba",
-           [](const Fitted<SnapBoostClassifier>& self, const Data& data, int threads) {
-             return self.predict(data, threads, [](const auto& fitted, const auto& rows) {
-               return fitted.predict_proba(rows);
-             });
-           });
+  bind_snapboost<SnapBoostRegressor>(module, "SnapBoostRegressor");
+  bind_snapboost<SnapBoostClassifier>(module, "SnapBoostClassifier");
+  bind_linear<LinearRegression>(module, "LinearRegression");
+  bind_linear<LogisticRegression>(module, "LogisticRegression");
+  bind_linear<SupportVectorMachine>(module, "SupportVectorMachine");
 
   module.def("load_svmlight_float32", &load_svmlight<float>, "path"_a, "index_base"_a.none(),
              "threads"_a);

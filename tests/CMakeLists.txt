@@ -3,11 +3,17 @@ find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 
 snapml_program(snapml_tests
   binary_files_test.cpp
+  common_checks_test.cpp
   core_test.cpp
   csv_test.cpp
   eigen_test.cpp
   invariance_test.cpp
+  least_squares_test.cpp
+  linear_optimum_test.cpp
+  linear_test.cpp
   math_test.cpp
+  memory_test.cpp
+  metrics_test.cpp
   oracle_test.cpp
   seam_test.cpp
   snapboost_test.cpp

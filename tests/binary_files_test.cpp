@@ -173,6 +173,18 @@ TEST_CASE("files of format version 1 open whole") {
                             0.10845282529734136, 0.11709855289849173, 0.7744486218041668}) < 1e-12);
 }
 
+TEST_CASE("models of format version 2 open whole") {
+  const Dataset<float> rows = parse<float>("size,town\n2,Oslo\n3,Rome\n");
+  CHECK(
+      largest_difference(
+          SnapBoostClassifier<float>::load(fixture("v2-snapboost.model")).predict_raw(rows).values,
+          {-0.04810701116376, 0.15144874611525}) < 1e-12);
+  const auto linear = LogisticRegression<float>::load(fixture("v2-linear.model"));
+  CHECK(linear.converged());
+  CHECK(largest_difference(linear.predict_raw(rows).values, {-0.37977035073003, 0.50831040010277}) <
+        1e-12);
+}
+
 TEST_CASE("IBM's layout is read and written as IBM's package writes it") {
   const Numbers stored{1, 0, 2, 0, 3, 0};
   const Numbers implicit{0.70710678118654752F, 0, 0.70710678118654752F, 0, 1, 0};

@@ -113,3 +113,41 @@ TEST_CASE("bins use their budget, and a heavy value gets one to itself") {
   const auto above_zero = std::lower_bound(edges.begin(), edges.end(), 0.0);
   CHECK(above_zero[0] - above_zero[-1] < 0.005);
 }
+
+TEST_CASE("the branch-free logarithm and cosine agree with the standard ones") {
+  double worst_logarithm = 0;
+  double worst_cosine = 0;
+  for (int step = -4000; step <= 4000; ++step) {
+    const double x = std::exp(step / 97.0);
+    worst_logarithm =
+        std::max(worst_logarithm, std::abs(detail::logarithm_1p(x) / std::log1p(x) - 1));
+    const double turns = step / 3001.0;
+    worst_cosine = std::max(worst_cosine, std::abs(detail::cosine_of_turns(turns) -
+                                                   std::cos(6.283185307179586 * turns)));
+  }
+  CHECK(worst_logarithm < 1e-15);
+  CHECK(worst_cosine < 3e-15);
+  CHECK(detail::logarithm_1p(0) == 0);
+}
+
+TEST_CASE("the Cholesky factor solves its system at every size and instruction set") {
+  Random random(1);
+  for (const std::size_t size : {1U, 7U, 33U, 230U}) {
+    detail::SquareMatrix matrix(size);
+    const Numbers solution = generate(size, [&](std::size_t) { return random.normal(); });
+    for (std::size_t i = 0; i < size; ++i) {
+      for (std::size_t j = i; j < size; ++j) matrix[i][j] = random.normal() + (i == j ? 40 : 0);
+    }
+    matrix.mirror();
+    for (const InstructionSet set : runnable_instruction_sets()) {
+      Numbers values = generate(
+          size, [&](std::size_t i) { return detail::dot(matrix[i], solution.data(), size); });
+      detail::SquareMatrix factor = matrix;
+      CHECK(Cpu{2, set}.factorise(factor) > 0.5);
+      factor.solve_factored(values.data());
+      CHECK(largest_difference(values, solution) < 1e-12);
+    }
+    matrix[size - 1][size - 1] = -1;
+    CHECK(Cpu().factorise(matrix) == 0);
+  }
+}

@@ -1,5 +1,5 @@
-// The trainer must run on any backend. This one hides all of the CPU backend but the operations
-// that docs/architecture.md lists, so the trainer cannot come to lean on anything else.
+// The trainers must run on any backend. This one hides all of the CPU backend but the operations
+// that docs/architecture.md lists, so that they cannot come to lean on anything else.
 
 #include "support.hpp"
 
@@ -29,6 +29,7 @@ class Opaque : Cpu {
     explicit Scores(Inner inner) : Inner(std::move(inner)) {}
 
    public:
+    using Inner::add_all;
     using Inner::fix_softmax;
     using Inner::read;
     using Inner::read_all;
@@ -66,11 +67,38 @@ class Opaque : Cpu {
     }
   };
 
+  class Design : Cpu::Design {
+    friend Opaque;
+    using Inner = Cpu::Design;
+    explicit Design(Inner inner) : Inner(std::move(inner)) {}
+
+   public:
+    using Inner::accept;
+    using Inner::centre;
+    using Inner::costs;
+    using Inner::evaluate;
+    using Inner::extract;
+    using Inner::hessian;
+    using Inner::measure_columns;
+    using Inner::read_curvatures;
+    using Inner::set_ruler;
+    using Inner::slope_along;
+    using Inner::triangularise;
+  };
+
+  // These two have nothing public but their operations.
+  using Cpu::ColumnDescent;
+  using Cpu::DualDescent;
+
+  using Cpu::add_products;
   using Cpu::add_trees;
+  using Cpu::factorise;
   using Cpu::find_fraction;
   using Cpu::host_team;
+  using Cpu::make_column_descent;
   using Cpu::sample_features;
   using Cpu::summarize_columns;
+  using Cpu::write_cosines;
 
   Opaque() : Cpu() {}
 
@@ -89,6 +117,13 @@ class Opaque : Cpu {
   Gradients make_gradients(const Arguments&... arguments) const {
     return Gradients(Cpu::make_gradients(arguments...));
   }
+  template <class... Arguments>
+  Design make_design(const Arguments&... arguments) const {
+    return Design(Cpu::make_design(arguments...));
+  }
+  static DualDescent make_dual_descent(Design& design, const detail::RowLoss& loss, double l2) {
+    return Cpu::make_dual_descent(design, loss, l2);
+  }
   TreeBuilder make_tree_builder(const BinnedMatrix& matrix,
                                 const detail::RowWeights& weights) const {
     return {*this, matrix.inner_, weights};
@@ -97,11 +132,14 @@ class Opaque : Cpu {
 
 }  // namespace
 
-TEST_CASE("the trainer asks nothing of a backend beyond its listed operations") {
+TEST_CASE("the trainers ask nothing of a backend beyond its listed operations") {
   const Dataset<double> data = with_classes(mixed_table(300, 0, 4, 1), 3);
   const SnapBoostParameters parameters{.max_num_round = 3, .categorical_features = {0}};
   const auto other = SnapBoostClassifier<double, Opaque>(parameters).fit(data);
   CHECK(largest_difference(
             other.predict_raw(data).values,
             SnapBoostClassifier<double>(parameters).fit(data).predict_raw(data).values) < 1e-5);
+  const Dataset<double> line = table(1, {0, 1, 2}, {1, 3, 5});
+  CHECK(LinearRegression<double, Opaque>({.regularizer = 0}).fit(line).coef().values[0] ==
+        Approx(2));
 }

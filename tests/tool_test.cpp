@@ -165,15 +165,63 @@ TEST_CASE("the tool's errors say what to do, and harm no file") {
 
 TEST_CASE("the help and the manual list every parameter as it is declared") {
   const std::string help = Shell().output("snapml train --help");
-  const std::string manual(FileBytes::open(SNAPML_DOCS "/snapboost.md").bytes);
-  std::string rows;
-  for (const ParameterDescription& each : describe_parameters(SnapBoostParameters{})) {
-    CHECK(contains(help, each.help));
-    rows +=
-        "| `" + each.name + "` | " + each.value + " | " + each.allowed + " | " + each.help + " |\n";
+  for (const auto& [page, parameters] :
+       {std::pair{"snapboost.md", describe_parameters(SnapBoostParameters{})},
+        std::pair{"linear-models.md", describe_parameters(LinearParameters{})}}) {
+    std::string rows;
+    for (const ParameterDescription& each : parameters) {
+      CHECK(contains(help, each.help));
+      rows += "| `" + each.name + "` | " + each.value + " | " + each.allowed + " | " + each.help +
+              " |\n";
+    }
+    const std::string path = std::string(SNAPML_DOCS "/") + page;
+    INFO(path << " must hold these rows:\n" << rows);
+    CHECK(contains(std::string(FileBytes::open(path).bytes), rows));
   }
-  INFO("docs/snapboost.md must hold these rows:\n" << rows);
-  CHECK(contains(manual, rows));
+}
+
+TEST_CASE("the tool trains linear models, and gives their coefficients") {
+  const Shell shell;
+  shell.write("line.csv", "x,y\n0.1,1.2\n1.1,3.2\n2.1,5.2\n");
+  const std::string train =
+      "snapml train linear-regression line.csv --target y -o m -q --penalty none";
+  const std::string info = shell.output(train + " && snapml info m --json");
+  CHECK(json_number(info, "intercept") == Approx(1).epsilon(1e-12));
+  CHECK(std::stod(info.substr(info.find("\"coef\": [") + 9)) == Approx(2).epsilon(1e-12));
+  CHECK(json_number(shell.output(train + " --fit-intercept false && snapml info m --json"),
+                    "intercept") == 0);
+
+  shell.write("pets.csv", pets);
+  for (const std::string estimator : {"logistic-regression", "svm"}) {
+    const std::string report =
+        shell.output("snapml train " + estimator + " pets.csv --target kind --drop id -o m --json");
+    CHECK(json_number(report, "gap") <= 1e-4 * json_number(report, "objective"));
+    CHECK(contains(report, "\"converged\": true"));
+    CHECK(json_number(shell.output("snapml evaluate m pets.csv --json"), "accuracy") == 1);
+    CHECK(contains(shell.output("snapml info m"), "coat=feather"));
+  }
+  shell.check_fails("snapml predict m pets.csv --proba", "is an SVM");
+  shell.check_fails(train + " --num-round 3", "linear-regression has no parameter num_round");
+  shell.check_fails(train + " --continue-from m", "holds a 'svm'");
+}
+
+TEST_CASE("the tool warns of a solver that ran out, even when quiet, and chooses along a path") {
+  const Shell shell;
+  shell.write("pets.csv", pets);
+  const Result short_run =
+      shell.run("snapml train svm pets.csv --target kind --max-iter 1 -o m -q");
+  CHECK(short_run.status == 0);
+  CHECK(contains(short_run.err, "did not converge"));
+
+  // Ridge gives the slope 2 / (2 + regularizer), and the validation rows have a slope of a half.
+  shell.write("steep.csv", "x,y\n-1,-1\n1,1\n");
+  shell.write("gentle.csv", "x,y\n-2,-1\n2,1\n");
+  shell.output(
+      "snapml train linear-regression steep.csv --target y --path 50,2,0.1 --validation gentle.csv "
+      "-o m");
+  CHECK(LinearRegression<float>::load(shell / "m").parameters().regularizer == 2);
+  shell.check_fails("snapml train snapboost-regressor steep.csv --target y --path auto -o m",
+                    "--path is for linear models");
 }
 
 TEST_CASE("every published file trains as it is") {

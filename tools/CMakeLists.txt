@@ -9,14 +9,14 @@ if(NOT (CLI11_FOUND AND nlohmann_json_FOUND AND LibArchive_FOUND AND ZLIB_FOUND)
   return()
 endif()
 
-snapml_program(snapml_tool snapml/main.cpp snapml/data_commands.cpp snapml/input.cpp
-               snapml/model_commands.cpp snapml/progress_bar.cpp snapml/report.cpp)
+snapml_program(snapml_tool snapml/main.cpp snapml/data_commands.cpp snapml/describe.cpp snapml/input.cpp
+               snapml/model_commands.cpp snapml/progress_bar.cpp snapml/report.cpp snapml/train_command.cpp)
 target_link_libraries(snapml_tool PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json
                                           LibArchive::LibArchive ZLIB::ZLIB)
 set_target_properties(snapml_tool PROPERTIES OUTPUT_NAME snapml
                                              RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Parsing flags takes no time to run and long to optimise.
-set_source_files_properties(snapml/main.cpp snapml/report.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(snapml/main.cpp snapml/report.cpp snapml/train_command.cpp PROPERTIES COMPILE_OPTIONS -O0)
 if(SNAPML_INSTALL)
   # The headers can be installed without building anything.
   install(TARGETS snapml_tool OPTIONAL)

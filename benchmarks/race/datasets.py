@@ -60,8 +60,8 @@ def generated(rows: int, columns: int = 28) -> tuple[np.ndarray, np.ndarray]:
     return X, (signal + rng.logistic(size=rows) * 0.7 > 0).astype(np.int64)
 
 
-def fashion_mnist() -> Task:
-    """Two classes: garments worn on the upper body, and the rest."""
+def fashion_mnist(classes: int = 2) -> Task:
+    """All ten classes, or two: garments worn on the upper body, and the rest."""
     if not FASHION_MNIST.exists():
         raise Unavailable("the dataset-fashion-mnist package is not installed")
 
@@ -73,9 +73,10 @@ def fashion_mnist() -> Task:
         return read(f"{part}-images-idx3", 16).reshape(-1, 784).astype(np.float32)
 
     def labels(part: str) -> np.ndarray:
-        return np.isin(read(f"{part}-labels-idx1", 8), [0, 2, 4, 6]).astype(np.int64)
+        kinds = read(f"{part}-labels-idx1", 8)
+        return (np.isin(kinds, [0, 2, 4, 6]) if classes == 2 else kinds).astype(np.int64)
 
-    return Task(images("train"), images("t10k"), labels("train"), labels("t10k"), 2)
+    return Task(images("train"), images("t10k"), labels("train"), labels("t10k"), classes)
 
 
 def bundled(loader: Callable[..., Any], classify: bool, seed: int) -> Task:

@@ -5,3 +5,5 @@
 #include "snapml/ensemble/snapboost.hpp"
 #include "snapml/io/load.hpp"
 #include "snapml/io/save.hpp"
+#include "snapml/linear/linear.hpp"
+#include "snapml/metrics/metrics.hpp"

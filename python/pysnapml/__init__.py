@@ -2,13 +2,29 @@
 
 from ._core import version as __version__
 from ._fallback import FallbackWarning
+from ._linear import (
+    ElasticNet,
+    Lasso,
+    LinearRegression,
+    LinearSVC,
+    LogisticRegression,
+    Ridge,
+    SupportVectorMachine,
+)
 from ._snapboost import SnapBoostClassifier, SnapBoostRegressor
 from ._svmlight import load_svmlight_file
 
 __all__ = [
+    "ElasticNet",
     "FallbackWarning",
+    "Lasso",
+    "LinearRegression",
+    "LinearSVC",
+    "LogisticRegression",
+    "Ridge",
     "SnapBoostClassifier",
     "SnapBoostRegressor",
+    "SupportVectorMachine",
     "__version__",
     "load_svmlight_file",
 ]

@@ -20,6 +20,8 @@ class Progress:
     most_rounds: int
     seconds: float
     validation: float | None
+    objective: float | None
+    gap: float | None
 
 class Data:
     @staticmethod
@@ -46,13 +48,11 @@ class Data:
 class _Fitted:
     parameters: list[Parameter]
     history: list[Progress]
-    rounds: int
     columns: int
     column_names: list[str]
     has_categories: bool
     classes: list[float]
     class_names: list[str]
-    feature_importances: list[float]
     @classmethod
     def fit(
         cls,
@@ -60,6 +60,7 @@ class _Fitted:
         threads: int,
         data: Data,
         validation: Data | None,
+        earlier: Self | None,
         callback: Callable[[Progress], bool] | None,
     ) -> Self: ...
     @classmethod
@@ -68,13 +69,30 @@ class _Fitted:
     def predict(self, data: Data, threads: int, /) -> NDArray[Any]: ...
     def predict_raw(self, data: Data, threads: int, /) -> NDArray[Any]: ...
 
-class Regressor(_Fitted): ...
-
-class Classifier(_Fitted):
+class _Probabilistic(_Fitted):
     def predict_proba(self, data: Data, threads: int, /) -> NDArray[Any]: ...
+
+class _SnapBoost(_Fitted):
+    rounds: int
+    feature_importances: list[float]
+
+class _Linear(_Fitted):
+    intercept: list[float]
+    iterations: int
+    objective: float
+    gap: float
+    shortfall: str
+    def coef(self) -> NDArray[Any]: ...
+
+class SnapBoostRegressor(_SnapBoost): ...
+class SnapBoostClassifier(_SnapBoost, _Probabilistic): ...
+class LinearRegression(_Linear): ...
+class LogisticRegression(_Linear, _Probabilistic): ...
+class SupportVectorMachine(_Linear): ...
 
 _Csr = tuple[NDArray[Any], NDArray[Any], NDArray[Any], int, NDArray[Any]]
 
 def snapboost_parameters() -> list[Parameter]: ...
+def linear_parameters() -> list[Parameter]: ...
 def load_svmlight_float32(path: str, index_base: int | None, threads: int) -> _Csr: ...
 def load_svmlight_float64(path: str, index_base: int | None, threads: int) -> _Csr: ...

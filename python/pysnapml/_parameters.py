@@ -5,11 +5,14 @@ from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 from . import _core
 
 _READERS: dict[str, Callable[[str], Any]] = {
     "integer": int,
     "real": float,
+    "boolean": lambda text: text == "true",
     "integers": lambda text: [int(item) for item in text.split(",")],
 }
 
@@ -21,7 +24,7 @@ def from_text(parameter: _core.Parameter) -> Any:
 
 
 def to_text(value: Any) -> str:
-    if isinstance(value, str | bool | Integral):
+    if isinstance(value, str | bool | np.bool_ | Integral):
         return str(value)
     if isinstance(value, Real):
         return repr(float(value))
@@ -45,9 +48,12 @@ def constructor(parameters: list[_core.Parameter], **extras: Any) -> Callable[..
 
 
 def docstring(parameters: list[_core.Parameter]) -> str:
-    """The entries of a NumPy-style Parameters section."""
-    return "".join(
+    """A NumPy-style Parameters section, which ends with n_jobs."""
+    entries = "".join(
         f"{parameter.name} : {parameter.allowed}, default={from_text(parameter)!r}\n"
         f"    {parameter.help.replace('auto', 'None')}\n"
         for parameter in parameters
     )
+    entries += "n_jobs : int, default=None\n"
+    entries += "    Threads. None or -1 takes all that the process is allowed.\n"
+    return f"\n\nParameters\n----------\n{entries}"

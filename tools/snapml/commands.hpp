@@ -20,6 +20,7 @@ struct Request {
   std::string output;
   std::string validation;
   std::string continue_from;
+  std::string path;
   std::map<std::string, std::string> parameters;
   LoadOptions reading;
   Precision precision = Precision::automatic;
@@ -32,6 +33,8 @@ struct Request {
 
 struct EstimatorHelp {
   std::string name;
+  /// The estimators that share its parameters.
+  std::string family;
   std::vector<ParameterDescription> parameters;
 };
 

@@ -1,34 +1,15 @@
 // convert and info.
 
-#include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <variant>
 
+#include "describe.hpp"
 #include "estimators.hpp"
 #include "input.hpp"
-#include "report.hpp"
 #include "snapml/io/save.hpp"
 
 namespace snapml::tool {
 namespace {
-
-std::string column_name(const Schema& schema, std::size_t column) {
-  if (!schema.column_names.empty()) return schema.column_names[column];
-  return detail::to_text(column + (schema.index_base == 1 ? 1 : 0));
-}
-
-void add_schema(Report& report, const Schema& schema) {
-  report.add("columns", schema.columns);
-  if (!schema.column_names.empty()) report.add("column_names", schema.column_names);
-  if (!schema.target.name.empty()) report.add("target", schema.target.name);
-  if (schema.index_base != Schema::none)
-    report.add("index_base", static_cast<std::size_t>(schema.index_base));
-  for (std::size_t column = 0; column < schema.categories.size(); ++column) {
-    if (schema.is_categorical(column))
-      report.add("categories." + column_name(schema, column), schema.categories[column]);
-  }
-}
 
 template <class Scalar>
 void add_data(Report& report, const Dataset<Scalar>& data) {
@@ -50,33 +31,6 @@ void add_data(Report& report, const Dataset<Scalar>& data) {
   report.add("weights", data.weights.size());
   if (!data.schema.class_names.empty()) report.add("classes", data.schema.class_names);
   add_schema(report, data.schema);
-}
-
-/// JSON lists every column's in order. Text shows the largest.
-void add_importances(Report& report, const SnapBoostModel& model, bool as_json) {
-  const std::vector<double> importances = model.feature_importances();
-  if (as_json) return report.add("feature_importances", importances);
-  std::vector<std::size_t> order(importances.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(),
-                   [&](std::size_t a, std::size_t b) { return importances[a] > importances[b]; });
-  order.resize(std::min<std::size_t>(order.size(), 20));
-  for (const std::size_t column : order) {
-    report.add("feature_importances." + column_name(model.schema, column), importances[column]);
-  }
-}
-
-void add_model(Report& report, const SnapBoostModel& model) {
-  report.add("objective", detail::Codec<Objective>::write(model.loss.objective));
-  report.add("precision", model.forest.single_precision != 0 ? "float" : "double");
-  report.add("rounds", model.rounds);
-  report.add("trees", model.forest.trees());
-  report.add("nodes", model.forest.nodes.size());
-  std::vector<std::string> labels;
-  for (std::size_t k = 0; k < model.classes.size(); ++k)
-    labels.push_back(model.class_list().label(k));
-  if (model.is_classifier()) report.add("classes", labels);
-  add_schema(report, model.schema);
 }
 
 }  // namespace
@@ -116,11 +70,10 @@ void info(const Request& request) {
     with_model<float>(ModelFile(file), {}, [&](const auto& estimator) {
       report.add("format", "model");
       report.add("estimator", std::string(estimator.name));
-      add_model(report, estimator.model());
+      add_model(report, estimator.model(), request.json);
       for (const ParameterDescription& parameter : describe_parameters(estimator.parameters())) {
         report.add("parameters." + parameter.name, parameter.value);
       }
-      add_importances(report, estimator.model(), request.json);
     });
   } else {
     report.add("format",

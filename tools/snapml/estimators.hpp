@@ -1,15 +1,24 @@
 // The estimators that the program offers.
 #pragma once
 
+#include "commands.hpp"
 #include "snapml/ensemble/snapboost.hpp"
+#include "snapml/linear/linear.hpp"
 
 namespace snapml::tool {
+
+inline Cpu backend_for(const Request& request) {
+  return {request.reading.threads, request.instruction_set};
+}
 
 /// Calls `visitor` with an unfitted estimator of each kind.
 template <class Scalar, class Visitor>
 void for_each_estimator(const Visitor& visitor) {
   visitor(SnapBoostClassifier<Scalar>());
   visitor(SnapBoostRegressor<Scalar>());
+  visitor(LogisticRegression<Scalar>());
+  visitor(LinearRegression<Scalar>());
+  visitor(SupportVectorMachine<Scalar>());
 }
 
 /// Calls `visitor` with an unfitted estimator of the kind that is named.

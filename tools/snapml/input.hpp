@@ -23,4 +23,13 @@ void check_output(const std::string& output, const std::vector<std::string>& inp
 /// "-" or nothing is standard output. A file is replaced in one step.
 void write_output(const std::string& path, detail::FunctionRef<void(const ByteSink&)> produce);
 
+template <class Scalar>
+void require_target(const std::string& file, const Dataset<Scalar>& data) {
+  note_dropped_rows(file, data.dropped_rows);
+  if (!data.targets.empty() || data.rows() == 0) return;
+  detail::fail<DataError>(file,
+                          " has no target. In a table, give its column with --target NAME, "
+                          "--target POSITION or --target last");
+}
+
 }  // namespace snapml::tool

@@ -109,20 +109,28 @@ void add_precision(CLI::App* command, Request& request) {
 /// Every estimator's parameters are flags of `train`. One that it lacks is refused by name.
 void add_parameters(CLI::App* command, Request& request,
                     const snapml::tool::EstimatorHelp& estimator) {
+  const std::string group = "Parameters of " + estimator.family;
   for (const snapml::ParameterDescription& parameter : estimator.parameters) {
     std::string flag = "--" + parameter.name;
     std::replace(flag.begin(), flag.end(), '_', '-');
-    if (command->get_option_no_throw(flag) != nullptr) continue;
     const std::string limits = parameter.kind == "text" ? "" : "\nIt is " + parameter.allowed;
     const std::string initial = parameter.value.empty() ? "" : "; default " + parameter.value;
+    const std::string help = snapml::detail::concat(parameter.help, limits, initial);
+    if (CLI::Option* known = command->get_option_no_throw(flag)) {
+      if (known->get_group() == group) continue;
+      known->group("Parameters that the families share");
+      if (known->get_description().find(help) != std::string::npos) continue;
+      known->description(
+          snapml::detail::concat(known->get_description(), "\nFor ", estimator.family, ": ", help));
+      continue;
+    }
     const auto set = [&request, name = parameter.name](const std::string& value) {
       request.parameters[name] = value;
     };
-    command
-        ->add_option_function<std::string>(flag, set,
-                                           snapml::detail::concat(parameter.help, limits, initial))
-        ->type_name("VALUE")
-        ->group("Parameters");
+    CLI::Option* option = command->add_option_function<std::string>(flag, set, help);
+    option->type_name("VALUE")->group(group);
+    // Alone, such a flag means true.
+    if (parameter.kind == "boolean") option->expected(0, 1)->default_str("true");
   }
 }
 
@@ -145,11 +153,18 @@ void add_train(CLI::App& app, Request& request) {
       ->required()
       ->type_name("MODEL");
   command
-      ->add_option("--validation", request.validation,
-                   "Data to measure each round on, and to stop early by")
+      ->add_option(
+          "--validation", request.validation,
+          "Data to measure on. SnapBoost stops early by it, and a path is chosen from by it")
       ->type_name("DATA");
-  command->add_option("--continue-from", request.continue_from, "A model to add rounds to")
+  command
+      ->add_option("--continue-from", request.continue_from,
+                   "A model to add rounds to or, if it is linear, to start from")
       ->type_name("MODEL");
+  command
+      ->add_option("--path", request.path,
+                   "Regularizers for a linear model to be solved at in turn, or auto")
+      ->type_name("VALUE,...");
   const auto check_device = [](const std::string& device) {
     if (device != "cpu")
       throw snapml::ParameterError("this snapml has no CUDA backend; use --device cpu");
@@ -160,8 +175,7 @@ void add_train(CLI::App& app, Request& request) {
   add_enumeration(command, "--instruction-set", request.instruction_set,
                   "By default, the widest that the processor has");
   add_precision(command, request);
-  command->add_flag("--json", request.json,
-                    "Print the report as JSON, with the validation history");
+  command->add_flag("--json", request.json, "Print the report as JSON, with the history");
   command->add_flag("-q,--quiet", request.quiet, "Print no progress bar and no report");
   add_reading_options(command, request);
   for (const auto& estimator : estimators) add_parameters(command, request, estimator);

@@ -29,12 +29,19 @@ ProgressBar::~ProgressBar() {
 void ProgressBar::show(const Progress& progress) {
   if (!enabled_ || progress.seconds < last_drawn_ + 0.1) return;
   last_drawn_ = progress.seconds;
-  constexpr std::size_t width = 20;
-  const std::size_t filled = width * progress.round / progress.most_rounds;
   std::ostringstream line;
-  if (progress.trials > 1) line << "trial " << progress.trial << '/' << progress.trials << ' ';
-  line << '[' << std::string(filled, '#') << std::string(width - filled, '.') << "] round "
-       << progress.round << (progress.validation ? " of at most " : " of ") << progress.most_rounds;
+  if (progress.trials > 1)
+    line << (progress.gap ? "class " : "trial ") << progress.trial << '/' << progress.trials << ' ';
+  if (progress.gap) {
+    line << "iteration " << progress.round << "  objective " << std::setprecision(7)
+         << *progress.objective << "  gap " << std::setprecision(2) << *progress.gap;
+  } else {
+    constexpr std::size_t width = 20;
+    const std::size_t filled = width * progress.round / progress.most_rounds;
+    line << '[' << std::string(filled, '#') << std::string(width - filled, '.') << "] round "
+         << progress.round << (progress.validation ? " of at most " : " of ")
+         << progress.most_rounds;
+  }
   if (progress.validation) line << "  validation " << std::setprecision(5) << *progress.validation;
   line << "  " << std::fixed << std::setprecision(1) << progress.seconds << " s";
   // A line that wrapped could not be erased.

@@ -74,6 +74,14 @@ void Report::add(const std::string& name, const std::vector<double>& numbers) {
   place(name) = numbers;
 }
 
+void Report::add(const std::string& name, const Table& rows) {
+  for (std::size_t row = 0; row < rows.rows; ++row) {
+    place(name).push_back(std::vector(rows.row(row).begin(), rows.row(row).end()));
+  }
+}
+void Report::add_flag(const std::string& name, bool flag) { place(name) = flag; }
+void Report::append(const std::string& name, double number) { place(name).push_back(number); }
+
 void Report::print(bool as_json) const {
   std::ostringstream out;
   if (as_json) {

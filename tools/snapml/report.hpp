@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "snapml/core/values.hpp"
+
 namespace snapml::tool {
 
 /// Named results, printed as aligned text or as JSON.
@@ -22,6 +24,11 @@ class Report {
   void add(const std::string& name, double number);
   void add(const std::string& name, const std::vector<std::string>& texts);
   void add(const std::string& name, const std::vector<double>& numbers);
+  void add(const std::string& name, const Table& rows);
+  void add_flag(const std::string& name, bool flag);
+
+  /// Adds to the end of a list.
+  void append(const std::string& name, double number);
 
   void print(bool as_json) const;
 

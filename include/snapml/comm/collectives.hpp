@@ -60,6 +60,21 @@ std::vector<T> gather_items(Communicator& ranks, std::vector<T> items) {
   return all;
 }
 
+/// Replaces each value by its sum over the ranks. All ranks get the same bits.
+inline void sum_reals(Communicator& ranks, std::span<double> values) {
+  if (ranks.size() == 1) return;
+  const auto parts = gather_values(ranks, std::vector<double>(values.begin(), values.end()));
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] = 0;
+    for (const std::vector<double>& part : parts) values[i] += part[i];
+  }
+}
+
+inline double sum_real(Communicator& ranks, double value) {
+  sum_reals(ranks, {&value, 1});
+  return value;
+}
+
 inline double max_over(Communicator& ranks, double value) {
   for (const double other : gather_values(ranks, value)) value = std::max(value, other);
   return value;

@@ -36,6 +36,9 @@ class ByteWriter {
     (write(values), ...);
   }
 
+  /// Fields that a later format added are listed under a test of this.
+  static bool has_version(std::uint32_t /*first*/) { return true; }
+
   std::string take() { return std::move(bytes_); }
 
  private:
@@ -61,14 +64,15 @@ class ByteWriter {
 class ByteReader {
  public:
   /// `source` names the bytes in errors.
-  ByteReader(std::string_view bytes, std::string source)
-      : bytes_(bytes), source_(std::move(source)) {}
+  ByteReader(std::string_view bytes, std::string source, std::uint32_t version = UINT32_MAX)
+      : bytes_(bytes), source_(std::move(source)), version_(version) {}
 
   template <class... Values>
   void operator()(Values&... values) {
     (read(values), ...);
   }
 
+  bool has_version(std::uint32_t first) const { return version_ >= first; }
   bool at_end() const { return bytes_.empty(); }
 
  private:
@@ -104,6 +108,7 @@ class ByteReader {
 
   std::string_view bytes_;
   std::string source_;
+  std::uint32_t version_;
 };
 
 template <class... Values>

@@ -5,9 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "snapml/core/error.hpp"
+#include "snapml/core/bytes.hpp"
+#include "snapml/core/portability.hpp"
 #include "snapml/core/schema.hpp"
 #include "snapml/core/values.hpp"
+#include "snapml/core/vectors.hpp"
 
 namespace snapml::detail {
 
@@ -37,7 +39,9 @@ struct ClassList {
     const bool by_text = !names.empty() && schema.file_columns != Schema::none;
 
     std::vector<std::uint16_t> classes(labels.size());
-    for (std::size_t row = 0; row < labels.size(); ++row) {
+    const bool is_plain = of_name.empty() && !by_text && weights.empty();
+    for (std::size_t row = is_plain ? number_quickly(labels, 0, classes.data()) : 0;
+         row < labels.size(); ++row) {
       if (weights.at_or(row, 1) == 0) continue;
       const double label = labels[row];
       const auto found = !of_name.empty() ? of_name[static_cast<std::size_t>(label)]
@@ -51,6 +55,33 @@ struct ClassList {
       classes[row] = static_cast<std::uint16_t>(*found);
     }
     return classes;
+  }
+
+  /// Numbers whole batches of labels from `first` on, for as long as all are known. Returns the row
+  /// that it got to. It does nothing for many classes. `classes` may be null.
+  std::size_t number_quickly(const Values& labels, std::size_t first,
+                             std::uint16_t* classes) const {
+    constexpr std::size_t batch = 8;
+    for (; values.size() <= 4 && first + batch <= labels.size(); first += batch) {
+      Int64s numbers[batch / 2] = {};
+      Int64s matches{};
+      for (std::size_t k = 0; k < values.size(); ++k) {
+        SNAPML_UNROLL
+        for (std::size_t i = 0; i < batch / 2; ++i) {
+          const auto is_equal =
+              (Int64s)(load_unaligned<Doubles>(labels.data() + first + 2 * i) == values[k]);
+          numbers[i] |= is_equal & static_cast<std::int64_t>(k);
+          matches -= is_equal;
+        }
+      }
+      if (matches[0] + matches[1] != batch) break;
+      SNAPML_UNROLL
+      for (std::size_t i = 0; i < batch; ++i) {
+        if (classes != nullptr)
+          classes[first + i] = static_cast<std::uint16_t>(numbers[i / 2][i % 2]);
+      }
+    }
+    return first;
   }
 
   // Labels come in no order, so the search has no branches to mispredict.

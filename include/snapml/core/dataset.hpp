@@ -9,6 +9,7 @@
 #include "snapml/core/schema.hpp"
 #include "snapml/core/sparse.hpp"
 #include "snapml/core/values.hpp"
+#include "snapml/core/vector_algebra.hpp"
 
 namespace snapml {
 
@@ -104,6 +105,10 @@ namespace detail {
   if (!weights.empty() && weights.size() != rows) {
     fail<DataError>(rows, " rows have ", weights.size(), " weights");
   }
+  // A finite sum of squares vouches for every term.
+  if (class_names.empty() && weights.empty() &&
+      std::isfinite(dot(targets.data(), targets.data(), rows)))
+    return;
   const auto classes = static_cast<double>(class_names.size());
   for (std::size_t row = 0; row < rows; ++row) {
     const double target = targets[row];

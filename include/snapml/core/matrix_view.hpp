@@ -31,6 +31,13 @@ class IndexView {
 
   explicit operator bool() const { return indices_ != nullptr; }
 
+  /// Calls `visitor` with a pointer to unsigned indices of the right width.
+  template <class Visitor>
+  auto visit(const Visitor& visitor) const {
+    return wide_ ? visitor(static_cast<const std::uint64_t*>(indices_))
+                 : visitor(static_cast<const std::uint32_t*>(indices_));
+  }
+
   /// The same indices without the first `count`.
   IndexView skip(std::size_t count) const {
     IndexView rest = *this;
@@ -154,7 +161,7 @@ struct MatrixView {
   std::size_t lines() const { return layout == Layout::csc ? columns : rows; }
 
   /// Where a sparse line's entries are.
-  detail::Interval line(std::size_t index) const {
+  [[gnu::always_inline]] detail::Interval line(std::size_t index) const {
     return {starts[index], lengths ? starts[index] + lengths[index] : starts[index + 1]};
   }
 

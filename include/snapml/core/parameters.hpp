@@ -26,7 +26,7 @@ namespace snapml {
 /// A parameter and its value, as text.
 struct ParameterDescription {
   std::string name;
-  /// One of "integer", "real", "choice", "text" and "integers".
+  /// One of "integer", "real", "boolean", "choice", "text" and "integers".
   std::string kind;
   /// "auto" if the estimator is left to choose.
   std::string value;
@@ -110,6 +110,19 @@ struct Codec<T> {
     }
     return names;
   }
+};
+
+template <>
+struct Codec<bool> {
+  static constexpr std::string_view kind = "boolean";
+  static std::string write(bool value) { return value ? "true" : "false"; }
+  static std::optional<bool> read(std::string_view text) {
+    if (text == "true" || text == "True" || text == "yes" || text == "1") return true;
+    if (text == "false" || text == "False" || text == "no" || text == "0") return false;
+    return std::nullopt;
+  }
+  static bool is_within(bool /*value*/, Range /*range*/) { return true; }
+  static std::string allowed(Range /*range*/) { return "true or false"; }
 };
 
 template <>

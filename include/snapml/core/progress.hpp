@@ -11,6 +11,7 @@ namespace snapml {
 /// Where a fit stands after a round.
 struct Progress {
   /// When it chooses for itself, an estimator may try several settings in turn, counted from 1.
+  /// A one-against-the-rest classifier has a trial for each class.
   std::size_t trial = 1;
   std::size_t trials = 1;
   /// Counted from 1 in each trial.
@@ -21,16 +22,21 @@ struct Progress {
   std::optional<double> training_loss{};
   /// The metric on the validation data or on the held-out rows.
   std::optional<double> validation{};
+  /// Of a linear model: the sum of the losses and the penalty.
+  std::optional<double> objective{};
+  /// How far above its least value the objective may still be.
+  std::optional<double> gap{};
 };
 
 /// Called on the thread that called `fit`. Returning false ends the fit and keeps what it has
 /// learnt.
 using Callback = std::function<bool(const Progress&)>;
 
-enum class StopReason { last_round, early_stopping, cancelled };
+/// A solver has `stalled` if rounding errors stop it short of its tolerance.
+enum class StopReason { last_round, early_stopping, cancelled, converged, stalled };
 
 struct FitReport {
-  /// Of the trial that was kept.
+  /// Of the trials that were kept.
   std::vector<Progress> history;
   /// The rounds of this fit that are in the model.
   std::size_t rounds_kept = 0;

@@ -3,13 +3,27 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
+#include <utility>
 
 #include "snapml/core/portability.hpp"
 
 namespace snapml::detail {
 
 /// What a number is drawn for. Each purpose has a stream of its own.
-enum class Draw : std::uint64_t { bin_sample, fold, depth, rows, tree_columns, node_columns };
+enum class Draw : std::uint64_t {
+  bin_sample,
+  fold,
+  depth,
+  rows,
+  tree_columns,
+  node_columns,
+  learner,
+  hessian_rows,
+  coordinates,
+  frequencies,
+  phases
+};
 
 class RandomKey {
  public:
@@ -26,6 +40,18 @@ class RandomKey {
   /// Uniform on 0 to `bound` - 1.
   SNAPML_SHARED std::uint32_t below(std::uint64_t counter, std::uint32_t bound) const {
     return static_cast<std::uint32_t>((bits(counter) >> 32) * bound >> 32);
+  }
+
+  /// Uniform between 0 and 1, and never either.
+  SNAPML_SHARED double uniform(std::uint64_t counter) const {
+    return (static_cast<double>(bits(counter) >> 12) + 0.5) * 0x1p-52;
+  }
+
+  template <class Item>
+  void shuffle(std::span<Item> items) const {
+    for (auto count = static_cast<std::uint32_t>(items.size()); count > 1; --count) {
+      std::swap(items[count - 1], items[below(count, count)]);
+    }
   }
 
   /// Where `index` lands in this key's shuffle of 0 to `size` - 1, without building the shuffle:

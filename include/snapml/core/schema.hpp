@@ -59,6 +59,12 @@ struct Schema {
     return column < categories.size() && !categories[column].empty();
   }
 
+  /// Its name, or the index that its file gave it.
+  std::string column_name(std::size_t column) const {
+    if (!column_names.empty()) return column_names[column];
+    return detail::to_text(column + (index_base == 1 ? 1 : 0));
+  }
+
   /// How messages refer to a column.
   std::string column_label(std::size_t column) const {
     return column < column_names.size() ? detail::quote(column_names[column])

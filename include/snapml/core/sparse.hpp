@@ -2,8 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <memory>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "snapml/core/buffer.hpp"
@@ -12,6 +14,44 @@
 #include "snapml/core/matrix_view.hpp"
 
 namespace snapml::detail {
+
+template <class Index>
+bool is_increasing(const Index* indices, std::size_t count) {
+  constexpr std::size_t batch = 8;
+  if (count <= batch)
+    return std::adjacent_find(indices, indices + count, std::greater_equal<>()) == indices + count;
+  Index falls = 0;
+  for (std::size_t next = 0; next < count - 1; next += batch) {
+    // A fixed length vectorises, so the last batch overlaps the one before.
+    const Index* some = indices + std::min(next, count - 1 - batch);
+    for (std::size_t i = 0; i < batch; ++i) falls |= static_cast<Index>(some[i] >= some[i + 1]);
+  }
+  return falls == 0;
+}
+
+template <class Scalar, class Index>
+void check_indices(const MatrixView<Scalar>& matrix, const Index* indices, const char* line_name,
+                   std::size_t bound) {
+  // For each index, 1 more than the last unsorted line that had it.
+  std::vector<std::uint32_t> last_lines;
+  for (std::size_t i = 0; i < matrix.lines(); ++i) {
+    const Interval line = matrix.line(i);
+    if (line.size() == 0 ||
+        (is_increasing(indices + line.begin, line.size()) && indices[line.end - 1] < bound))
+      continue;
+    last_lines.resize(bound);
+    for (std::size_t at = line.begin; at < line.end; ++at) {
+      const std::size_t index = indices[at];
+      if (index >= bound) {
+        fail<DataError>(line_name, i, " of the sparse matrix has index ", index,
+                        "; it must be below ", bound);
+      }
+      if (std::exchange(last_lines[index], static_cast<std::uint32_t>(i + 1)) == i + 1) {
+        fail<DataError>(line_name, i, " of the sparse matrix has index ", index, " twice");
+      }
+    }
+  }
+}
 
 /// Refuses a matrix that is past a limit, or whose indices are out of range or repeated.
 template <class Scalar>
@@ -29,28 +69,8 @@ void check_structure(const MatrixView<Scalar>& matrix) {
       fail<DataError>(line_name, i, " of the sparse matrix ends before it starts");
     }
   }
-  std::vector<std::size_t> sorted;
-  for (std::size_t i = 0; i < matrix.lines(); ++i) {
-    const Interval line = matrix.line(i);
-    bool increasing = true;
-    for (std::size_t at = line.begin, next = 0; at < line.end; ++at) {
-      const std::size_t index = matrix.indices[at];
-      if (index >= bound) {
-        fail<DataError>(line_name, i, " of the sparse matrix has index ", index,
-                        "; it must be below ", bound);
-      }
-      increasing &= index >= next;
-      next = index + 1;
-    }
-    if (increasing) continue;
-    sorted.clear();
-    for (std::size_t at = line.begin; at < line.end; ++at) sorted.push_back(matrix.indices[at]);
-    std::sort(sorted.begin(), sorted.end());
-    if (const auto twice = std::adjacent_find(sorted.begin(), sorted.end());
-        twice != sorted.end()) {
-      fail<DataError>(line_name, i, " of the sparse matrix has index ", *twice, " twice");
-    }
-  }
+  matrix.indices.visit(
+      [&](const auto* indices) { check_indices(matrix, indices, line_name, bound); });
 }
 
 /// The arrays of a CSR matrix.

@@ -8,7 +8,7 @@
 #include "snapml/backend/gradients.hpp"
 #include "snapml/backend/row_weights.hpp"
 #include "snapml/ensemble/snapboost_model.hpp"
-#include "snapml/metrics/metrics.hpp"
+#include "snapml/metrics/weighted_rows.hpp"
 #include "snapml/training/class_labels.hpp"
 #include "snapml/training/quantiles.hpp"
 

@@ -1,10 +1,11 @@
-// One round of boosting: a tree for each output of each member.
+// One round of boosting: a tree, or a ridge model, for each output of each member.
 #pragma once
 
 #include <memory>
 #include <span>
 #include <vector>
 
+#include "snapml/ensemble/ridge_learner.hpp"
 #include "snapml/ensemble/tree_learner.hpp"
 #include "snapml/tree/record_tree.hpp"
 
@@ -16,8 +17,13 @@ template <class Backend>
 class Booster {
  public:
   Booster(const Backend& backend, Communicator& ranks, const BoostingTask& task,
-          const typename Backend::BinnedMatrix& binned, std::span<Member<Backend>> members)
-      : ranks_(ranks), task_(task), members_(members), trees_(members.size() * task.loss.outputs) {
+          const typename Backend::BinnedMatrix& binned, std::span<Member<Backend>> members,
+          RidgeLearner<Backend>* ridge_learner)
+      : ranks_(ranks),
+        task_(task),
+        members_(members),
+        ridge_learner_(ridge_learner),
+        trees_(members.size() * task.loss.outputs) {
     // Ranks must make their calls in one order, so they grow one tree at a time.
     const std::vector<Backend> shares =
         backend.share_among(ranks.size() == 1 ? trees_.size() : 1, binned);
@@ -33,8 +39,9 @@ class Booster {
     if (task.custom_loss) targets_ = as_numbers(task.training.targets, task.training.rows);
   }
 
-  /// Adds a round to every member, and appends the trees of their average to `forest`.
-  void add_round(std::uint64_t round, Forest& forest) {
+  /// Adds a round to every member, and appends the trees of their average to `forest`. A round
+  /// that draws the other learner returns their average's coefficients instead.
+  Vector add_round(std::uint64_t round, Forest& forest) {
     const std::size_t outputs = task_.loss.outputs;
     for (Member<Backend>& member : members_) {
       if (task_.custom_loss) {
@@ -45,6 +52,11 @@ class Booster {
         member.scores.fix_softmax();
       }
     }
+    const SnapBoostParameters& parameters = task_.parameters;
+    if (RandomKey(parameters.random_state, Draw::learner).uniform(round) >
+        parameters.tree_select_probability) {
+      return ridge_learner_->learn(task_, round, members_);
+    }
     team_.run(trees_.size(), [&](std::size_t i, std::size_t thread) {
       trees_[i] =
           learners_[thread]->learn({round, i / outputs, i % outputs}, members_[i / outputs]);
@@ -54,12 +66,15 @@ class Booster {
       for (double& value : tree.values) value /= count;
       record_tree(forest, tree.nodes, task_.binning, tree.values, tree.gain_unit / count);
     }
+    return {};
   }
 
  private:
   Communicator& ranks_;
   const BoostingTask& task_;
   std::span<Member<Backend>> members_;
+  /// Null if every round grows trees.
+  RidgeLearner<Backend>* ridge_learner_;
   std::vector<LearntTree> trees_;
   std::vector<std::unique_ptr<TreeLearner<Backend>>> learners_;
   ThreadTeam team_{1};

@@ -8,6 +8,8 @@
 #include "snapml/ensemble/base_scores.hpp"
 #include "snapml/ensemble/snapboost_options.hpp"
 #include "snapml/ensemble/snapboost_settings.hpp"
+#include "snapml/math/sampling.hpp"
+#include "snapml/training/labelled_rows.hpp"
 
 namespace snapml::detail {
 
@@ -20,13 +22,13 @@ struct BoostingTask {
   const Binning& binning;
   const TrainingTargets& training;
   const WeightTotals& totals;
-};
 
-inline std::vector<double> as_numbers(Targets targets, std::size_t rows) {
-  std::vector<double> numbers(rows);
-  for (std::size_t row = 0; row < rows; ++row) numbers[row] = targets[row];
-  return numbers;
-}
+  /// The rows that a member learns from in a round.
+  RowSampler row_sampler(std::size_t member, std::uint64_t round, std::uint64_t first_row) const {
+    return {RandomKey(parameters.random_state, Draw::rows).child(member).child(round),
+            settings.subsample, first_row};
+  }
+};
 
 /// Derivatives pass through floats, so those in the targets' units are first brought near 1.
 /// This is the power of two that does that to `size`.

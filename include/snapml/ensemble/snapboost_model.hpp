@@ -6,49 +6,44 @@
 #include <span>
 #include <vector>
 
-#include "snapml/core/classes.hpp"
-#include "snapml/core/schema.hpp"
-#include "snapml/core/values.hpp"
-#include "snapml/math/losses.hpp"
+#include "snapml/linear/linear_function.hpp"
+#include "snapml/training/supervised_model.hpp"
 #include "snapml/tree/forest.hpp"
 
 namespace snapml {
 
 /// A trained SnapBoost ensemble: plain host data, wherever it was trained.
-struct SnapBoostModel {
-  Schema schema;
-  /// Sorted labels, or positions among `schema.class_names`. Empty for regression.
-  std::vector<double> classes;
-  detail::Loss loss;
+struct SnapBoostModel : detail::SupervisedModel {
   /// Raw scores start from these, one for each output.
   std::vector<double> base_scores;
   std::uint64_t rounds = 0;
   detail::Forest forest;
+  /// The sum of the rounds that fitted a ridge model. It has no coefficients if none could.
+  detail::LinearFunction ridges;
 
-  bool is_classifier() const { return !classes.empty(); }
-  detail::ClassList class_list() const { return {classes, schema.class_names}; }
-
-  /// The scores that trees are added to. `offsets` is empty, or has one for each row and output.
-  Table starting_scores(std::size_t rows, const Values& offsets) const {
-    Table scores{rows, loss.outputs, std::vector<double>(rows * loss.outputs)};
-    for (std::size_t i = 0; i < scores.values.size();) {
-      for (const double base : base_scores) {
-        scores.values[i] = base + offsets.at_or(i, 0);
-        ++i;
-      }
+  /// The raw scores of rows that are in the model's terms, added to `scores` row by row.
+  template <class Backend, class Scalar>
+  void add_scores(const Backend& backend, const Dataset<Scalar>& rows, Table& scores) const {
+    for (std::size_t row = 0; row < scores.rows; ++row) {
+      for (std::size_t k = 0; k < loss.outputs; ++k) scores.row(row)[k] += base_scores[k];
     }
-    return scores;
+    if (forest.trees() > 0)
+      backend.add_trees(rows.with_whole_rows().features, forest.view(), scores.values);
+    if (!ridges.coefficients.empty()) ridges.add_scores(backend, schema, rows, scores);
   }
 
-  /// `row[column]` gives a cell.
-  template <class Row>
-  double raw_score(const Row& row, std::size_t output) const {
+  /// One row's raw scores, for the outputs from `first` on.
+  template <class Scalar>
+  void write_scores(const RowView<Scalar>& row, std::size_t first, std::span<double> scores) const {
     const detail::ForestView trees = forest.view();
-    double score = base_scores[output];
-    for (std::size_t tree = output; tree < trees.trees; tree += trees.outputs) {
-      score += trees.leaf_value(tree, row);
+    for (std::size_t k = 0; k < scores.size(); ++k) {
+      double score = base_scores[first + k];
+      for (std::size_t tree = first + k; tree < trees.trees; tree += trees.outputs) {
+        score += trees.leaf_value(tree, row);
+      }
+      scores[k] = score;
     }
-    return score;
+    if (!ridges.coefficients.empty()) ridges.add_scores(schema, row, first, scores);
   }
 
   /// Each column's share of the gain of all splits. They are all zero if there is no split.
@@ -64,22 +59,18 @@ struct SnapBoostModel {
 
   /// Whether a model read from a file is safe to use.
   [[gnu::cold]] bool is_sound() const {
-    const auto is_finite = [](double value) { return std::isfinite(value); };
-    return schema.is_consistent() && forest.is_sound(schema.columns) && classes.size() != 1 &&
-           classes.size() <= limits::classes &&
-           detail::Codec<Objective>::is_within(loss.objective, {}) &&
-           is_classifier() == (loss.objective == Objective::logloss) &&
-           (schema.class_names.empty() || schema.class_names.size() == classes.size()) &&
-           forest.outputs == (classes.size() > 2 ? classes.size() : 1) &&
-           loss.outputs == forest.outputs && base_scores.size() == forest.outputs &&
-           std::all_of(base_scores.begin(), base_scores.end(), is_finite) &&
-           std::all_of(classes.begin(), classes.end(), is_finite);
+    const bool has_ridges = !ridges.coefficients.empty();
+    return SupervisedModel::is_sound() && forest.is_sound(schema.columns) &&
+           forest.outputs == loss.outputs && base_scores.size() == loss.outputs &&
+           detail::all_finite(base_scores) &&
+           (!has_ridges || ridges.is_sound(schema, loss.outputs));
   }
 
   template <class Archive, class Self>
   static void transfer(Archive& archive, Self& self) {
-    archive(self.schema, self.classes, self.loss.objective, self.loss.constant, self.loss.outputs,
-            self.base_scores, self.rounds, self.forest);
+    SupervisedModel::transfer(archive, self);
+    archive(self.base_scores, self.rounds, self.forest);
+    if (archive.has_version(2)) archive(self.ridges);
   }
 };
 

@@ -4,64 +4,11 @@
 #include <optional>
 #include <vector>
 
-#include "snapml/backend/gradients.hpp"
-#include "snapml/core/conform.hpp"
 #include "snapml/ensemble/snapboost_options.hpp"
 #include "snapml/ensemble/snapboost_settings.hpp"
-#include "snapml/training/class_labels.hpp"
-#include "snapml/training/shared_schema.hpp"
+#include "snapml/training/labelled_rows.hpp"
 
 namespace snapml::detail {
-
-/// Refuses targets that the loss is not defined for.
-[[gnu::cold]] inline void check_domain(const Loss& loss, const Values& targets,
-                                       const Values& weights, const Schema& schema) {
-  if (!schema.class_names.empty()) {
-    fail<DataError>("the target holds text, such as ", quote(schema.class_names[0]),
-                    "; a regressor needs numbers");
-  }
-  // Squares must not overflow.
-  constexpr double largest = 1e100;
-  Range allowed = Range::from_to(-largest, largest);
-  if (loss.link() == Link::logit) allowed = Range::from_to(0, 1);
-  if (loss.link() == Link::log) allowed = {0, largest, loss.constant < 2, true};
-  for (std::size_t row = 0; row < targets.size(); ++row) {
-    if (allowed.contains(targets[row]) || weights.at_or(row, 1) == 0) continue;
-    fail<DataError>("the target of row ", row, " is ", targets[row], "; for the ",
-                    Codec<Objective>::write(loss.objective), " objective it must be ",
-                    allowed.text());
-  }
-}
-
-/// Rows in a model's terms: its columns, its category codes and its class numbers.
-template <class Scalar>
-struct LabelledRows {
-  Dataset<Scalar> data;
-  std::vector<std::uint16_t> classes;
-
-  LabelledRows() = default;
-
-  LabelledRows(const Dataset<Scalar>& given, const SnapBoostModel& model)
-      : data(given.rows() > 0 ? conform(given, model.schema)
-                              : Dataset<Scalar>({nullptr, 0, model.schema.columns})) {
-    check_offsets(data.rows(), model.loss.outputs, data.offsets);
-    if (model.is_classifier()) {
-      classes = model.class_list().number(data.targets, data.schema, data.weights);
-    } else {
-      check_domain(model.loss, data.targets, data.weights, data.schema);
-    }
-  }
-
-  Targets targets() const {
-    if (!classes.empty()) return {{}, classes};
-    return {{data.targets.data(), data.targets.size()}, {}};
-  }
-};
-
-template <class Scalar>
-void check_targets(const Dataset<Scalar>& data) {
-  check_targets(data.rows(), data.targets, data.weights, data.schema.class_names);
-}
 
 /// For each column, whether it is categorical.
 [[gnu::cold]] inline std::vector<std::uint8_t> categorical_columns(const SnapBoostParameters& given,
@@ -90,20 +37,14 @@ struct SnapBoostProblem {
   RowWeights weights;
   WeightTotals totals;
 
-  SnapBoostProblem(Communicator& ranks, Dataset<Scalar> data, const SnapBoostParameters& parameters,
-                   const SnapBoostOptions<Scalar>& options, bool classifier) {
-    if (!options.sample_weight.empty()) data.weights = options.sample_weight;
-    if (!options.offset.empty()) data.offsets = options.offset;
-    data.schema.columns = data.columns();
-    fail_together(ranks, [&] {
-      check_snapboost_parameters(parameters, classifier);
-      check_targets(data);
-      if (options.validation != nullptr) check_targets(*options.validation);
-      if (!data.schema.is_consistent())
-        fail<DataError>("the schema does not describe the features");
-    });
-    if (sum_count(ranks, data.rows()) == 0) fail<DataError>("there are no rows to train on");
-
+  SnapBoostProblem(Communicator& ranks, const Dataset<Scalar>& given,
+                   const SnapBoostParameters& parameters, const SnapBoostOptions<Scalar>& options,
+                   bool classifier) {
+    const Dataset<Scalar> data =
+        checked_for_training(ranks, given, options.sample_weight, options.offset, [&] {
+          check_snapboost_parameters(parameters, classifier);
+          if (options.validation != nullptr) check_targets(*options.validation);
+        });
     if (options.continue_from != nullptr) {
       resume(*options.continue_from, parameters, classifier);
     } else {
@@ -115,19 +56,19 @@ struct SnapBoostProblem {
         take_validation(options.validation != nullptr ? *options.validation : Dataset<Scalar>());
       });
     }
-    if (!parameters.class_weight.empty()) weigh_classes(ranks, parameters.class_weight);
+    const std::vector<double> factors =
+        weigh_classes(ranks, parameters.class_weight, model, training);
+    if (validation) {
+      validation->data.weights =
+          apply_class_factors(factors, validation->classes, validation->data.weights);
+    }
     weights = make_row_weights(ranks, data.rows(), training.data.weights, totals);
   }
 
  private:
   void start(Communicator& ranks, const Dataset<Scalar>& data,
              const SnapBoostParameters& parameters, bool classifier) {
-    model.schema = agree_on_schema(ranks, data.schema, data.rows());
-    if (model.schema.columns == 0) fail<DataError>("there are no feature columns to train on");
-    if (classifier) {
-      model.classes = find_classes(ranks, data.targets, data.schema.class_names, data.weights,
-                                   model.schema.class_names);
-    }
+    describe_data(ranks, data, classifier, model);
     model.loss = choose_loss(parameters, model.classes.size());
     model.forest.outputs = static_cast<std::uint32_t>(model.loss.outputs);
     model.forest.single_precision = std::is_same_v<Scalar, float>;
@@ -152,18 +93,6 @@ struct SnapBoostProblem {
       fail<DataError>("in the validation data, ", error.what());
     }
     validation->data = validation->data.with_whole_rows();
-  }
-
-  void weigh_classes(Communicator& ranks, std::string_view request) {
-    const Values& own = training.data.weights;
-    const std::vector<double> factors = class_factors(
-        request, model.class_list(),
-        class_totals(ranks, training.classes.size(), training.classes, model.classes.size(),
-                     [&](std::size_t row) { return own.at_or(row, 1); }));
-    training.data.weights = apply_class_factors(factors, training.classes, own);
-    if (!validation) return;
-    validation->data.weights =
-        apply_class_factors(factors, validation->classes, validation->data.weights);
   }
 };
 

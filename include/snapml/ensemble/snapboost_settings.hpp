@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "snapml/ensemble/snapboost_parameters.hpp"
+#include "snapml/training/supervised_model.hpp"
 #include "snapml/training/weights.hpp"
 
 namespace snapml::detail {
@@ -28,6 +29,10 @@ namespace snapml::detail {
   if (!classifier && !given.class_weight.empty()) {
     fail<ParameterError>("class_weight is set, but a regressor has no classes");
   }
+  if (given.tree_select_probability < 1 && given.objective == Objective::quantile) {
+    fail<ParameterError>("tree_select_probability is ", given.tree_select_probability,
+                         "; for the quantile objective, which has no Newton step, it must be 1");
+  }
   if (!classifier && given.eval_metric != EvalMetric::loss) {
     fail<ParameterError>("eval_metric is ", Codec<EvalMetric>::write(given.eval_metric),
                          "; for a regressor it must be loss");
@@ -38,7 +43,7 @@ inline Loss choose_loss(const SnapBoostParameters& given, std::size_t classes) {
   if (given.eval_metric == EvalMetric::auc && classes != 2) {
     fail<ParameterError>("eval_metric is auc, which needs 2 classes; there are ", classes);
   }
-  if (classes > 0) return {Objective::logloss, 0, classes > 2 ? classes : 1};
+  if (classes > 0) return classification_loss(classes);
   const Objective objective = given.objective.value_or(Objective::squared_error);
   switch (objective) {
     case Objective::poisson:

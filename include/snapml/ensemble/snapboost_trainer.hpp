@@ -5,8 +5,9 @@
 #include <vector>
 
 #include "snapml/ensemble/booster.hpp"
-#include "snapml/ensemble/scored_rows.hpp"
+#include "snapml/ensemble/eval_metric.hpp"
 #include "snapml/ensemble/snapboost_problem.hpp"
+#include "snapml/training/cancellation.hpp"
 #include "snapml/training/early_stopping.hpp"
 #include "snapml/training/folds.hpp"
 #include "snapml/tree/choose_bins.hpp"
@@ -36,6 +37,9 @@ class SnapBoostTrainer {
     const Binning binning = bin_features();
     const auto binned = backend_.bin(problem_.training.data.features, binning);
     hold_out(plan);
+    if (parameters_.tree_select_probability < 1) {
+      ridge_learner_.emplace(backend_, ranks_, parameters_, problem_.training.data, model_);
+    }
     const double preparation_seconds = stopwatch_.seconds();
 
     std::optional<Outcome> best;
@@ -53,12 +57,14 @@ class SnapBoostTrainer {
     report.preparation_seconds = preparation_seconds;
     model_.rounds += report.rounds_kept;
     model_.forest = std::move(best->forest);
+    model_.ridges.coefficients = std::move(best->ridge_coefficients);
     return std::move(model_);
   }
 
  private:
   struct Outcome {
     Forest forest;
+    Vector ridge_coefficients;
     FitReport report{};
     /// The best validation metric, signed so that less is better.
     double cost = 0;
@@ -68,25 +74,30 @@ class SnapBoostTrainer {
                 Progress progress) {
     make_members();
     start_measuring();
-    Booster<Backend> booster(backend_, ranks_, task, binned, members_);
+    Booster<Backend> booster(backend_, ranks_, task, binned, members_,
+                             ridge_learner_ ? &*ridge_learner_ : nullptr);
     EarlyStopping stopping(task.settings.patience, task.settings.tolerance,
                            parameters_.eval_metric == EvalMetric::auc);
-    Outcome outcome{model_.forest};
+    Outcome outcome{model_.forest, model_.ridges.coefficients};
+    // After each round: the number of trees, and the ridge model if it fitted one.
+    std::vector<std::pair<std::size_t, Vector>> rounds;
     StopReason& reason = outcome.report.stop_reason;
     progress.most_rounds = task.settings.most_rounds;
     while (progress.round < progress.most_rounds && reason == StopReason::last_round) {
       const std::size_t first_tree = outcome.forest.trees();
-      booster.add_round(model_.rounds + progress.round++, outcome.forest);
-      measure(outcome.forest.view(first_tree), progress);
+      Vector ridge = booster.add_round(model_.rounds + progress.round++, outcome.forest);
+      measure(outcome.forest.view(first_tree), ridge, progress);
+      rounds.emplace_back(outcome.forest.trees(), std::move(ridge));
       outcome.report.history.push_back(progress);
       if (stopping.observe(progress.round, progress.validation))
         reason = StopReason::early_stopping;
-      if (is_cancelled(progress)) reason = StopReason::cancelled;
+      if (is_cancelled(ranks_, options_.callback, progress)) reason = StopReason::cancelled;
     }
     outcome.cost = stopping.best_cost();
     outcome.report.rounds_kept = stopping.best_round();
-    outcome.forest.keep_first(model_.forest.trees() +
-                              stopping.best_round() * members_.size() * model_.loss.outputs);
+    rounds.resize(stopping.best_round());
+    outcome.forest.keep_first(rounds.empty() ? model_.forest.trees() : rounds.back().first);
+    for (const auto& round : rounds) add_scaled(1, round.second, outcome.ridge_coefficients);
     return outcome;
   }
 
@@ -131,15 +142,6 @@ class SnapBoostTrainer {
                         RandomKey(parameters_.random_state, Draw::bin_sample)});
   }
 
-  /// The scores that the model so far gives some rows.
-  Table current_scores(const Dataset<Scalar>& data) const {
-    Table scores = model_.starting_scores(data.rows(), data.offsets);
-    if (model_.forest.trees() > 0) {
-      backend_.add_trees(data.with_whole_rows().features, model_.forest.view(), scores.values);
-    }
-    return scores;
-  }
-
   void hold_out(const SnapBoostPlan& plan) {
     if (plan.folds == 0) return;
     const auto weight = [&](std::size_t row) { return training_.given_weights.at_or(row, 1); };
@@ -169,8 +171,8 @@ class SnapBoostTrainer {
 
   void make_members() {
     const Dataset<Scalar>& data = problem_.training.data;
-    const bool starts_level = data.offsets.empty() && model_.forest.trees() == 0;
-    const Table initial = starts_level ? Table() : current_scores(data);
+    const bool starts_level = data.offsets.empty() && model_.rounds == 0;
+    const Table initial = starts_level ? Table() : raw_scores(backend_, model_, data);
     members_.clear();
     for (std::size_t fold = 0; fold < std::max<std::size_t>(held_out_.size(), 1); ++fold) {
       members_.push_back({backend_.make_scores(data.rows(), model_.base_scores, initial.values)});
@@ -187,7 +189,7 @@ class SnapBoostTrainer {
   void start_measuring() {
     const auto watch = [&](std::optional<ScoredRows>& watched, const LabelledRows<Scalar>& rows) {
       watched.emplace(team_, ranks_, model_.loss, as_numbers(rows.targets(), rows.data.rows()),
-                      rows.data.weights, current_scores(rows.data));
+                      rows.data.weights, raw_scores(backend_, model_, rows.data));
     };
     if (sum_count(ranks_, options_.record_training_loss ? 1 : 0) > 0)
       watch(fitted_, problem_.training);
@@ -201,20 +203,25 @@ class SnapBoostTrainer {
         weights.push_back(training_.given_weights.at_or(row, 1));
       }
     }
-    Table scores = model_.starting_scores(targets.size(), {});
+    Table scores{targets.size(), model_.loss.outputs, Vector(targets.size() * model_.loss.outputs)};
     validated_.emplace(team_, ranks_, model_.loss, std::move(targets), std::move(weights),
                        std::move(scores));
   }
 
-  /// Brings the watched scores up to date with a round's trees.
-  void measure(const ForestView& round, Progress& progress) {
+  /// Brings the watched scores up to date with a round's trees or its ridge model.
+  void measure(const ForestView& round, const Vector& ridge, Progress& progress) {
     if (fitted_) {
       // With folds, this is the first of the averaged models.
       members_[0].scores.read_all(fitted_->scores.values);
-      progress.training_loss = fitted_->measure(EvalMetric::loss, options_.loss);
+      progress.training_loss = measure_by(ranks_, *fitted_, EvalMetric::loss, options_.loss);
     }
-    if (problem_.validation) {
+    if (problem_.validation && ridge.empty()) {
       backend_.add_trees(problem_.validation->data.features, round, validated_->scores.values);
+    } else if (problem_.validation) {
+      fail_together(ranks_, [&] {
+        LinearFunction{model_.ridges.map, ridge}.add_scores(
+            backend_, model_.schema, problem_.validation->data, validated_->scores);
+      });
     }
     for (std::size_t fold = 0, first = 0; fold < held_out_.size(); ++fold) {
       members_[fold].scores.read(held_out_[fold],
@@ -222,18 +229,11 @@ class SnapBoostTrainer {
       first += held_out_[fold].size() * model_.loss.outputs;
     }
     if (validated_) {
-      progress.validation = has_outlier_
-                                ? validated_->robust_loss()
-                                : validated_->measure(parameters_.eval_metric, options_.loss);
+      progress.validation =
+          has_outlier_ ? robust_loss(*validated_)
+                       : measure_by(ranks_, *validated_, parameters_.eval_metric, options_.loss);
     }
     progress.seconds = stopwatch_.seconds();
-  }
-
-  /// Any one rank can cancel for all.
-  bool is_cancelled(const Progress& progress) {
-    bool go_on = true;
-    fail_together(ranks_, [&] { go_on = !options_.callback || options_.callback(progress); });
-    return sum_count(ranks_, go_on ? 0 : 1) > 0;
   }
 
   Stopwatch stopwatch_;
@@ -246,6 +246,7 @@ class SnapBoostTrainer {
   SnapBoostModel& model_;
   TrainingTargets training_;
   std::vector<Member<Backend>> members_;
+  std::optional<RidgeLearner<Backend>> ridge_learner_;
   /// For each fold, this rank's rows in it.
   std::vector<std::vector<std::uint32_t>> held_out_;
   /// The few held-out rows that share its leaves would otherwise stop training at once.

@@ -81,7 +81,7 @@ class TreeLearner {
 
   /// A round's trees share their rows.
   void select_rows(TreeId id, const Member<Backend>& member) {
-    const RowSampler sampler{key(Draw::rows, id), task_.settings.subsample, first_row_};
+    const RowSampler sampler = task_.row_sampler(id.member, id.round, first_row_);
     if (selected_ && selected_->member == id.member &&
         (selected_->round == id.round || sampler.takes_all()))
       return;

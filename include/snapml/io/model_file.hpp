@@ -30,7 +30,7 @@ class ModelFile {
  public:
   explicit ModelFile(FileBytes bytes)
       : file_(std::move(bytes), detail::model_file),
-        body_(file_.verified(0, file_.size()), file_.name()) {
+        body_(file_.verified(0, file_.size()), file_.name(), file_.version()) {
     body_(estimator_, names_and_values_);
     if (names_and_values_.size() % 2 != 0) refuse();
   }

@@ -19,7 +19,7 @@ struct SealedKind {
 };
 
 inline constexpr SealedKind data_file{"\x89SNAPD\r\n", "snap data file", 1};
-inline constexpr SealedKind model_file{"\x89SNAPM\r\n", "snapml model", 1};
+inline constexpr SealedKind model_file{"\x89SNAPM\r\n", "snapml model", 2};
 
 struct SealedHeader {
   static constexpr std::uint32_t native_order = 0x01020304;
@@ -83,6 +83,7 @@ class SealedFile {
       fail<FileError>(name(), " has format version ", header.version, "; this snapml reads up to ",
                       kind.version);
     }
+    version_ = header.version;
     payload_ = bytes.substr(sizeof(SealedHeader), header.payload_bytes);
     checksums_ = bytes.substr(sizeof(SealedHeader) + payload_.size());
     const std::size_t expected = divide_up(payload_.size(), SealedHeader::block_bytes) * 8;
@@ -93,6 +94,7 @@ class SealedFile {
 
   const std::string& name() const { return file_.name; }
   const std::shared_ptr<const void>& owner() const { return file_.owner; }
+  std::uint32_t version() const { return version_; }
   std::size_t size() const { return payload_.size(); }
 
   /// The payload, not yet verified.
@@ -120,6 +122,7 @@ class SealedFile {
 
  private:
   FileBytes file_;
+  std::uint32_t version_ = 0;
   std::string_view payload_;
   std::string_view checksums_;
 };

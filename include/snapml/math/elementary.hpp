@@ -90,4 +90,34 @@ SNAPML_SHARED Real exponential(Real x) {
   return series * from_bits<Real>((power + bias) << mantissa_bits);
 }
 
+/// ln(1 + x) for a finite x that is not negative, to a few units in the last place.
+SNAPML_SHARED double logarithm_1p(double x) {
+  // 1 + x is 2^power (1 + rest), with rest from -0.3 to 0.42.
+  const auto bits = static_cast<std::uint64_t>(bits_of(1 + x));
+  const std::uint64_t power = (bits - static_cast<std::uint64_t>(bits_of(0.7071))) >> 52;
+  const double reduced = from_bits<double>(static_cast<std::int64_t>(bits - (power << 52)));
+  const double rest = choose(x < 0.4, x, reduced - 1);
+  // The series of 2 atanh.
+  const double ratio = rest / (2 + rest);
+  double series = 0;
+  SNAPML_UNROLL
+  for (int term = 19; term > 0; term -= 2) series = series * (ratio * ratio) + 2.0 / term;
+  return ratio * series + 0.6931471805599453 * static_cast<std::int32_t>(power);
+}
+
+/// cos(2 pi x), to within 1e-15 while |x| is small. It is a number from -1 to 1 for any finite x.
+SNAPML_SHARED double cosine_of_turns(double turns) {
+  turns = clamp_magnitude(turns, 0x1p30);
+  const double fraction = turns - static_cast<std::int32_t>(turns);
+  const auto magnitude = [](double value) { return from_bits<double>(magnitude_bits(value)); };
+  // The angle from -pi/2 to pi/2 whose sine is the answer.
+  const double angle = 6.283185307179586 * (magnitude(magnitude(fraction) - 0.5) - 0.25);
+  double series = 1;
+  SNAPML_UNROLL
+  for (int term = 19; term > 1; term -= 2) {
+    series = 1 - series * (angle * angle) * (1.0 / (term * (term - 1)));
+  }
+  return angle * series;
+}
+
 }  // namespace snapml::detail

@@ -45,15 +45,17 @@ struct SquaredLoss {
 /// Cross-entropy between a target from 0 to 1 and the sigmoid of the score.
 struct LogisticLoss {
   SNAPML_SHARED static double value(double target, double score) {
-    return std::log1p(std::exp(-std::abs(score))) + (score > 0 ? 1 - target : -target) * score;
+    return logarithm_1p(exponential(-from_bits<double>(magnitude_bits(score)))) +
+           choose(score > 0, 1 - target, -target) * score;
   }
-  SNAPML_SHARED static Derivatives<float> derivatives(double target, double score) {
+  template <class Real = float>
+  SNAPML_SHARED static Derivatives<Real> derivatives(double target, double score) {
     // Working from the smaller of the two probabilities keeps its digits.
-    const auto logit = static_cast<float>(score);
-    const auto label = static_cast<float>(target);
-    const float odds = exponential(-from_bits<float>(magnitude_bits(logit)));
-    const float larger = 1 / (1 + odds);
-    const float smaller = odds * larger;
+    const auto logit = static_cast<Real>(score);
+    const auto label = static_cast<Real>(target);
+    const Real odds = exponential(-from_bits<Real>(magnitude_bits(logit)));
+    const Real larger = 1 / (1 + odds);
+    const Real smaller = odds * larger;
     return {choose(bits_of(logit) < 0, smaller - label, (1 - label) - smaller), smaller * larger};
   }
 };
@@ -98,8 +100,11 @@ struct SoftmaxLoss {
     for (std::size_t k = 0; k < classes; ++k) total += exponential(scores[k] - peak);
     return std::log(total) + (peak - scores[label]);
   }
-  /// All classes step at once, so the diagonal of the hessian is raised by `coupling`: K / (K - 1)
-  /// makes the step exact when the K classes are equally likely.
+  /// All classes step at once, so the diagonal of the hessian is raised by this, which makes the
+  /// step exact when the classes are equally likely.
+  SNAPML_SHARED static float coupling_for(std::size_t classes) {
+    return classes > 1 ? static_cast<float>(classes) / static_cast<float>(classes - 1) : 1;
+  }
   SNAPML_SHARED static Derivatives<float> derivatives(bool is_label, float probability,
                                                       float coupling) {
     const float rest = from_bits<float>(magnitude_bits(1 - probability));

@@ -29,6 +29,9 @@ struct RowSampler {
   SNAPML_SHARED std::uint32_t ticket(std::uint64_t drawn, std::uint64_t row) const {
     return (drawn >> (first_row + row) % rows_per_draw * 16) & 0xFFFF;
   }
+  SNAPML_SHARED bool takes(std::uint64_t row) const {
+    return takes_all() || ticket(draw(row), row) < threshold();
+  }
 };
 
 /// Takes `per_tree` of the features for a tree, and `per_node` of those for each node.

@@ -1,84 +1,146 @@
-// Weighted metrics over the rows of all ranks. Their bits do not depend on threads or sharding.
+// Metrics of predictions, weighted and over the rows of all ranks. Every rank gets the same value,
+// whose bits do not depend on threads or sharding.
 #pragma once
 
-#include <algorithm>
-#include <limits>
-#include <string>
+#include <cmath>
 #include <vector>
 
-#include "snapml/comm/collectives.hpp"
-#include "snapml/core/threads.hpp"
-#include "snapml/core/values.hpp"
+#include "snapml/core/dataset.hpp"
+#include "snapml/metrics/scored_rows.hpp"
+#include "snapml/training/class_labels.hpp"
 
 namespace snapml {
 
-struct Metric {
-  std::string name;
-  double value;
+struct MetricOptions {
+  Values sample_weight{};
+  /// The sorted labels that the predictions' columns stand for. They are needed only if some of
+  /// them occur on no rank.
+  std::vector<double> classes{};
+  Communicator* communicator = nullptr;
+  /// 0 takes as many as the process is allowed.
+  int threads = 0;
+};
+
+/// A number for each row, or a table with a column for each class.
+struct Predictions {
+  Table table;
+
+  Predictions(Table given) : table(std::move(given)) {}
+
+  template <detail::SequenceOf<double> Sequence>
+  Predictions(const Sequence& sequence) {
+    const Values values(sequence);
+    table = {values.size(), 1, {values.begin(), values.end()}};
+  }
 };
 
 namespace detail {
 
-/// Rows to take means over.
-class WeightedRows {
- public:
-  WeightedRows(const ThreadTeam& team, Communicator& ranks, std::size_t rows, Values weights)
-      : team_(team), ranks_(&ranks), rows_(rows), weights_(std::move(weights)) {
-    total_weight_ = sum([](std::size_t) { return 1.0; });
+/// Each row's class. A rank without rows learns how many columns the table has.
+inline std::vector<double> number_labels(Communicator& ranks, const Values& labels,
+                                         const MetricOptions& options, Table& table) {
+  const auto columns = static_cast<std::size_t>(
+      max_over(ranks, static_cast<double>(labels.empty() ? 1 : table.columns)));
+  std::vector<double> classes = options.classes;
+  if (classes.empty()) {
+    classes = gather_items(ranks, distinct_labels(labels, options.sample_weight));
+    sort_distinct(classes);
+    // A lone 0, 1 or -1 has its usual meaning.
+    if (classes.size() == 1 && classes[0] == 1) classes = {0, 1};
+    if (classes.size() == 1 && (classes[0] == 0 || classes[0] == -1)) classes.push_back(1);
   }
-
-  double total_weight() const { return total_weight_; }
-
-  double mean(FunctionRef<double(std::size_t)> of_row) const { return sum(of_row) / total_weight_; }
-
-  /// The chance that a positive row outscores a negative one, with ties counting half.
-  /// It is NaN if either kind is absent.
-  double roc_auc(FunctionRef<bool(std::size_t)> is_positive,
-                 FunctionRef<double(std::size_t)> score_of) const {
-    // A negative row's weight is negated.
-    std::vector<std::array<double, 2>> scored(rows_);
-    for (std::size_t row = 0; row < rows_; ++row) {
-      scored[row] = {score_of(row), weights_.at_or(row, 1) * (is_positive(row) ? 1 : -1)};
+  std::vector<std::uint16_t> numbers;
+  fail_together(ranks, [&] {
+    if (classes.size() != std::max<std::size_t>(columns, 2) ||
+        !std::is_sorted(classes.begin(), classes.end()) || classes.size() > limits::classes ||
+        (!labels.empty() && table.columns != columns)) {
+      fail<DataError>("there are ", classes.size(), " classes, but the predictions are for ",
+                      std::max<std::size_t>(table.columns, 2),
+                      "; list the classes, sorted, in the options");
     }
-    scored = gather_items(*ranks_, std::move(scored));
-    std::sort(scored.begin(), scored.end());
-    double positives = 0;
-    double negatives = 0;
-    double area = 0;
-    for (std::size_t i = 0; i < scored.size();) {
-      double tied_positives = 0;
-      double tied_negatives = 0;
-      const double score = scored[i][0];
-      do {
-        (scored[i][1] > 0 ? tied_positives : tied_negatives) += std::abs(scored[i][1]);
-      } while (++i < scored.size() && scored[i][0] == score);
-      area += tied_positives * (negatives + tied_negatives / 2);
-      positives += tied_positives;
-      negatives += tied_negatives;
+    numbers = ClassList{classes, {}}.number(labels, {}, options.sample_weight);
+  });
+  table.columns = columns;
+  return {numbers.begin(), numbers.end()};
+}
+
+inline ScoredRows score_predictions(const Values& targets, Table table,
+                                    const MetricOptions& options, bool has_classes,
+                                    Range allowed = Range::any()) {
+  Communicator& ranks = or_self(options.communicator);
+  fail_together(ranks, [&] {
+    if (table.rows != targets.size() || table.values.size() != table.rows * table.columns) {
+      fail<DataError>("there are ", targets.size(), " targets, but predictions for ", table.rows,
+                      " rows");
     }
-    return positives > 0 && negatives > 0 ? area / positives / negatives
-                                          : std::numeric_limits<double>::quiet_NaN();
-  }
-
- private:
-  double sum(FunctionRef<double(std::size_t)> of_row) const {
-    std::vector<ExactSum> sums(team_.size());
-    team_.run_blocks(rows_, 1024, [&](Interval rows, std::size_t thread) {
-      for (std::size_t row = rows.begin; row < rows.end; ++row) {
-        const double weight = weights_.at_or(row, 1);
-        if (weight > 0) sums[thread].add(weight * of_row(row));
-      }
-    });
-    for (std::size_t thread = 1; thread < sums.size(); ++thread) sums[0] += sums[thread];
-    return sum_exactly(*ranks_, sums[0]);
-  }
-
-  ThreadTeam team_;
-  Communicator* ranks_;
-  std::size_t rows_;
-  Values weights_;
-  double total_weight_;
-};
+    if (!has_classes && table.columns != 1 && table.rows > 0) {
+      fail<DataError>("the predictions have ", table.columns, " columns; this metric takes one");
+    }
+    check_targets(table.rows, targets, options.sample_weight, {});
+    for (std::size_t i = 0; i < table.values.size(); ++i) {
+      if (allowed.contains(table.values[i])) continue;
+      fail<DataError>("the prediction for row ", i / table.columns, " is ", table.values[i],
+                      "; it must be ", allowed.text());
+    }
+  });
+  if (sum_count(ranks, targets.size()) == 0) fail<DataError>("there are no rows to evaluate on");
+  std::vector<double> numbers = has_classes ? number_labels(ranks, targets, options, table)
+                                            : std::vector<double>(targets.begin(), targets.end());
+  return {ThreadTeam(options.threads), ranks,           {}, std::move(numbers),
+          options.sample_weight,       std::move(table)};
+}
 
 }  // namespace detail
+
+/// The share of the rows whose predicted label is the true one.
+inline double accuracy_score(const Values& labels, Predictions predicted,
+                             const MetricOptions& options = {}) {
+  const auto rows = detail::score_predictions(labels, std::move(predicted.table), options, false);
+  return rows.rows().mean(
+      [&](std::size_t row) { return rows.scores.values[row] == labels[row] ? 1.0 : 0.0; });
+}
+
+/// A single probability is that of the greater label. None counts as less than 2^-52.
+inline double log_loss(const Values& labels, Predictions probabilities,
+                       const MetricOptions& options = {}) {
+  const auto rows = detail::score_predictions(labels, std::move(probabilities.table), options, true,
+                                              detail::Range::from_to(0, 1));
+  return rows.rows().mean([&](std::size_t row) {
+    const std::span<const double> own = rows.scores.row(row);
+    const auto label = static_cast<std::size_t>(rows.targets()[row]);
+    const double probability = own.size() > 1 ? own[label] : label == 1 ? own[0] : 1 - own[0];
+    return -std::log(std::max(probability, 0x1p-52));
+  });
+}
+
+/// A single score is positive for the greater label. With a score for each class, a row's margin is
+/// its label's lead over the best other class.
+inline double hinge_loss(const Values& labels, Predictions scores,
+                         const MetricOptions& options = {}) {
+  return detail::score_predictions(labels, std::move(scores.table), options, true).hinge_loss();
+}
+
+/// For two classes: the chance that a row of the greater label outscores one of the other, with
+/// ties counting half. Of two columns the second is used. It is NaN if either class is absent.
+inline double roc_auc_score(const Values& labels, Predictions scores,
+                            const MetricOptions& options = {}) {
+  const auto rows = detail::score_predictions(labels, std::move(scores.table), options, true);
+  if (rows.scores.columns > 2)
+    detail::fail<DataError>("ROC AUC needs 2 classes; there are ", rows.scores.columns);
+  return rows.rows().roc_auc([&](std::size_t row) { return rows.targets()[row] > 0; },
+                             [&](std::size_t row) { return rows.scores.row(row).back(); });
+}
+
+inline double mean_squared_error(const Values& targets, Predictions predicted,
+                                 const MetricOptions& options = {}) {
+  return detail::score_predictions(targets, std::move(predicted.table), options, false)
+      .mean_squared_error();
+}
+
+/// It is NaN if the targets do not vary.
+inline double r2_score(const Values& targets, Predictions predicted,
+                       const MetricOptions& options = {}) {
+  return detail::score_predictions(targets, std::move(predicted.table), options, false).r2();
+}
+
 }  // namespace snapml

@@ -10,18 +10,27 @@
 
 namespace snapml::detail {
 
+/// The sorted labels of the rows that have weight. It stops once there are too many.
+inline std::vector<double> distinct_labels(const Values& labels, const Values& weights) {
+  std::vector<double> found;
+  const Names no_names;
+  const ClassList so_far{found, no_names};
+  for (std::size_t row = 0; row < labels.size() && found.size() <= limits::classes; ++row) {
+    if (row % 64 == 0)
+      row = std::min(so_far.number_quickly(labels, row, nullptr), labels.size() - 1);
+    if (weights.at_or(row, 1) == 0 || so_far.find_number(labels[row])) continue;
+    // Adding zero turns -0 into 0.
+    found.insert(std::lower_bound(found.begin(), found.end(), labels[row]), labels[row] + 0.0);
+  }
+  return found;
+}
+
 /// Finds the labels of the rows that have weight, on all ranks. `names` is the ranks' shared list;
 /// those that no such row has are removed from it.
 inline std::vector<double> find_classes(Communicator& ranks, const Values& labels,
                                         const Names& own_names, const Values& weights,
                                         Names& names) {
-  std::vector<double> found;
-  const ClassList so_far{found, own_names};
-  for (std::size_t row = 0; row < labels.size() && found.size() <= limits::classes; ++row) {
-    if (weights.at_or(row, 1) == 0 || so_far.find_number(labels[row])) continue;
-    // Adding zero turns -0 into 0.
-    found.insert(std::lower_bound(found.begin(), found.end(), labels[row]), labels[row] + 0.0);
-  }
+  std::vector<double> found = distinct_labels(labels, weights);
   for (double& label : found) {
     if (own_names.empty()) break;
     label = static_cast<double>(*find_sorted(names, own_names[static_cast<std::size_t>(label)]));

@@ -20,6 +20,13 @@ struct WeightTotals {
   double typical_weight = 1;
 };
 
+inline void check_heaviest(double weight) {
+  if (weight == 0) fail<DataError>("every weight is zero");
+  if (weight > 1e100 || weight < 1e-100) {
+    fail<DataError>("the largest weight is ", weight, "; it must be from 1e-100 to 1e100");
+  }
+}
+
 /// `weights` is empty if this rank's rows all weigh 1. What comes out is the same for any sharding.
 inline RowWeights make_row_weights(Communicator& ranks, std::size_t rows, const Values& weights,
                                    WeightTotals& totals) {
@@ -44,10 +51,7 @@ inline RowWeights make_row_weights(Communicator& ranks, std::size_t rows, const 
   heaviest = max_over(ranks, heaviest);
   const double total = sum_exactly(ranks, sum);
   totals.rows = sum_count(ranks, with_weight);
-  if (heaviest == 0) fail<DataError>("every weight is zero");
-  if (heaviest > 1e100 || heaviest < 1e-100) {
-    fail<DataError>("the largest weight is ", heaviest, "; it must be from 1e-100 to 1e100");
-  }
+  check_heaviest(heaviest);
   // Each repeat takes its share of a packed sum's 31 bits, so there must not be too many.
   const bool as_repeats = sum_count(ranks, fractional) == 0 && total <= 1 << 24;
   totals.repeats = as_repeats ? static_cast<std::uint64_t>(total) : totals.rows;

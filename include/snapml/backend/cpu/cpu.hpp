@@ -4,13 +4,17 @@
 #include <span>
 #include <vector>
 
+#include "snapml/backend/cpu/cholesky.hpp"
+#include "snapml/backend/cpu/column_descent.hpp"
 #include "snapml/backend/cpu/column_statistics.hpp"
+#include "snapml/backend/cpu/dual_descent.hpp"
+#include "snapml/backend/cpu/linear_prediction.hpp"
 #include "snapml/backend/cpu/tree_builder.hpp"
 #include "snapml/backend/cpu/tree_prediction.hpp"
 
 namespace snapml {
 
-/// The processor as a backend. Users set its two fields. Its functions, and the four types that
+/// The processor as a backend. Users set its two fields. Its functions, and the types that
 /// they return, are all that a trainer asks of any backend; each works on this rank's rows.
 struct Cpu {
   /// 0 takes as many as OpenMP, the affinity mask and the CPU quota allow.
@@ -22,6 +26,9 @@ struct Cpu {
   using Scores = detail::cpu::Scores;
   using Gradients = detail::cpu::Gradients;
   using TreeBuilder = detail::cpu::TreeBuilder;
+  using Design = detail::cpu::Design;
+  using DualDescent = detail::cpu::DualDescent;
+  using ColumnDescent = detail::cpu::ColumnDescent;
 
   /// The threads for work that a trainer does on the host.
   detail::ThreadTeam host_team() const { return detail::ThreadTeam(threads); }
@@ -89,6 +96,46 @@ struct Cpu {
   void add_trees(const MatrixView<Scalar>& matrix, const detail::ForestView& forest,
                  std::span<double> scores) const {
     detail::cpu::add_trees(host_team(), matrix, forest, scores);
+  }
+
+  template <class Scalar>
+  Design make_design(const MatrixView<Scalar>& matrix, std::size_t columns,
+                     const detail::Responses& responses) const {
+    return {share_rows(matrix, columns, responses.outputs), responses};
+  }
+
+  static DualDescent make_dual_descent(Design& design, const detail::RowLoss& loss, double l2) {
+    return {design, loss, l2};
+  }
+
+  ColumnDescent make_column_descent(std::vector<detail::Coordinate> coordinates,
+                                    const detail::RowCurvatures& curvatures) const {
+    return {host_team(), instruction_set_in_use(), std::move(coordinates), curvatures};
+  }
+
+  double factorise(detail::SquareMatrix& matrix) const {
+    return detail::cpu::factorise(host_team(), instruction_set_in_use(), matrix);
+  }
+
+  template <class Scalar>
+  void add_products(const MatrixView<Scalar>& matrix, std::span<const double> coefficients,
+                    std::size_t outputs, std::span<double> scores) const {
+    detail::cpu::add_products(share_rows(matrix, coefficients.size() / outputs - 1, outputs),
+                              coefficients, outputs, scores);
+  }
+
+  template <class Scalar, class Cell>
+  void write_cosines(const MatrixView<Scalar>& matrix, std::span<const double> frequencies,
+                     std::size_t outputs, double scale, Cell* cells) const {
+    detail::cpu::write_cosines(share_rows(matrix, frequencies.size() / outputs - 1, outputs),
+                               frequencies, outputs, scale, cells);
+  }
+
+ private:
+  template <class Scalar>
+  detail::cpu::SharedRows share_rows(const MatrixView<Scalar>& matrix, std::size_t columns,
+                                     std::size_t outputs) const {
+    return {host_team(), instruction_set_in_use(), matrix, columns, outputs};
   }
 };
 

@@ -28,8 +28,7 @@ class Gradients {
   /// that a leaf divides by.
   GradientSurvey compute(const Loss& loss, const Scores& scores, std::size_t output,
                          DerivativePair prescale, const Rounding& rounding, double damping) {
-    const auto outputs = static_cast<float>(loss.outputs);
-    const float coupling = outputs / std::max(1.0F, outputs - 1);
+    const float coupling = SoftmaxLoss::coupling_for(loss.outputs);
     return round(rounding, damping, [&](std::size_t first, RawChunk& raw) {
       const double* own_scores = scores.of_output(output) + first;
       Chunk<std::uint16_t> last_classes;

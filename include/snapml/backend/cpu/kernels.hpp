@@ -15,6 +15,7 @@
 #include "snapml/backend/cpu/histogram_layout.hpp"
 #include "snapml/backend/cpu/instruction_set.hpp"
 #include "snapml/backend/gradients.hpp"
+#include "snapml/backend/linear.hpp"
 #include "snapml/math/losses.hpp"
 #include "snapml/math/sampling.hpp"
 #include "snapml/math/split_gain.hpp"
@@ -27,6 +28,29 @@ inline constexpr std::size_t chunk_rows = 256;
 
 template <class T>
 using Chunk = std::array<T, chunk_rows>;
+
+/// The loss kernels of linear models take rows in groups of this many.
+inline constexpr std::size_t group_rows = 16;
+
+/// Numbers laid out row by row.
+template <class Real>
+struct Tile {
+  Real* cells;
+  std::size_t stride;
+
+  SNAPML_SHARED Real* row(std::size_t index) const { return cells + index * stride; }
+};
+
+/// Memory that a kernel fetches as it goes, so that the next block of rows is in the cache.
+struct Lookahead {
+  const char* next = nullptr;
+  std::size_t step = 0;
+
+  SNAPML_SHARED void advance() {
+    __builtin_prefetch(next, 0, 2);
+    next += step;
+  }
+};
 
 /// Derivatives before rounding.
 struct RawChunk {
@@ -82,7 +106,9 @@ struct StripSearch {
 
 struct BaselineKernels {
   static constexpr std::size_t vector_bytes = 16;
+#include "snapml/backend/cpu/dense_kernels.inl"
 #include "snapml/backend/cpu/gradient_kernels.inl"
+#include "snapml/backend/cpu/loss_kernels.inl"
 #include "snapml/backend/cpu/scan_kernels.inl"
 };
 
@@ -90,7 +116,9 @@ struct BaselineKernels {
 SNAPML_TARGET_BEGIN("avx2,fma,bmi2")
 struct Avx2Kernels {
   static constexpr std::size_t vector_bytes = 32;
+#include "snapml/backend/cpu/dense_kernels.inl"
 #include "snapml/backend/cpu/gradient_kernels.inl"
+#include "snapml/backend/cpu/loss_kernels.inl"
 #include "snapml/backend/cpu/scan_kernels.inl"
 };
 SNAPML_TARGET_END
@@ -98,7 +126,9 @@ SNAPML_TARGET_END
 SNAPML_TARGET_BEGIN("avx2,fma,bmi2,avx512f,avx512vl,avx512bw,avx512dq")
 struct Avx512Kernels {
   static constexpr std::size_t vector_bytes = 64;
+#include "snapml/backend/cpu/dense_kernels.inl"
 #include "snapml/backend/cpu/gradient_kernels.inl"
+#include "snapml/backend/cpu/loss_kernels.inl"
 #include "snapml/backend/cpu/scan_kernels.inl"
 };
 SNAPML_TARGET_END

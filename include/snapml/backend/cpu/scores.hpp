@@ -54,6 +54,11 @@ class Scores {
     });
   }
 
+  /// `amounts` has one for each row.
+  void add_all(std::size_t output, std::span<const double> amounts) {
+    add(output, {0, rows_}, amounts.data());
+  }
+
   // The rest is for the backend itself.
 
   const SoftmaxChunk* softmax_at(std::size_t row) const { return &softmax_[row / chunk_rows]; }

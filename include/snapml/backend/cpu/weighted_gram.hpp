@@ -1,0 +1,168 @@
+// Sums of rows' outer products, over all rows or an importance sample of them.
+#pragma once
+
+#include <limits>
+
+#include "snapml/backend/cpu/shared_rows.hpp"
+#include "snapml/core/random.hpp"
+
+namespace snapml::detail::cpu {
+
+/// Writes a block's factors.
+using FactorSource = FunctionRef<void(Interval block, Chunk<double>& factors)>;
+
+struct RowSample {
+  std::vector<std::uint32_t> rows;
+  /// Each divided by the chance that its row was taken.
+  std::vector<double> factors;
+};
+
+/// Takes about `budget` rows, each with a chance in proportion to its factor times its leverage,
+/// so that a row with a rare column is not missed. Rows without a factor are never taken.
+class RowSelector {
+ public:
+  /// Without `leverages`, every row is taken.
+  RowSelector(InstructionSet set, Runs runs, FactorSource source, const float* leverages)
+      : set_(set), runs_(runs), source_(source), leverages_(leverages) {}
+
+  RowSample select(double budget, RandomKey key) {
+    key_ = key;
+    double total = 0;
+    if (leverages_ != nullptr)
+      runs_.for_each_block(chunk_rows, [&](Interval block) { total += weigh(block); });
+    // Rows above the threshold are certain. If they leave much of the budget unspent, it is
+    // lowered.
+    threshold_ = total / budget;
+    for (int attempt = 1;; ++attempt) {
+      sample_ = {};
+      certain_ = passed_ = 0;
+      stratum_ = 0;
+      next_ = key.uniform(0) * threshold_;
+      runs_.for_each_block(chunk_rows, [&](Interval block) { take_from(block); });
+      const bool is_enough =
+          passed_ == 0 || static_cast<double>(sample_.rows.size()) > 0.7 * budget;
+      if (is_enough || attempt == 4) return std::move(sample_);
+      threshold_ = passed_ / (budget - certain_);
+    }
+  }
+
+ private:
+  /// Returns the block's total importance.
+  double weigh(Interval block) {
+    source_(block, factors_);
+    std::fill(factors_.begin() + block.size(), factors_.end(), 0.0);
+    double total = 0;
+    with_kernels(set_, [&](auto kernels) {
+      total = kernels.weigh_rows(
+          factors_.data(), leverages_ != nullptr ? leverages_ + block.begin : no_leverages_.data(),
+          importances_.data(), run_totals_.data());
+    });
+    return total;
+  }
+
+  /// The uncertain rows' importances are laid end to end, and one point is drawn in each stratum
+  /// whose length is the threshold.
+  void take_from(Interval block) {
+    weigh(block);
+    for (std::size_t run = 0; run < run_totals_.size(); ++run) {
+      if (run_totals_[run] <= threshold_ && passed_ + run_totals_[run] <= next_) {
+        passed_ += run_totals_[run];
+        continue;
+      }
+      for (std::size_t i = run; i < chunk_rows; i += run_totals_.size()) {
+        const double importance = importances_[i];
+        const bool is_certain = importance > threshold_;
+        double times = is_certain ? 1 : 0;
+        passed_ += is_certain ? 0 : importance;
+        for (; next_ < passed_;
+             next_ = (static_cast<double>(stratum_) + key_.uniform(stratum_)) * threshold_) {
+          times += threshold_ / importance;
+          ++stratum_;
+        }
+        if (times == 0) continue;
+        certain_ += is_certain ? 1 : 0;
+        sample_.rows.push_back(static_cast<std::uint32_t>(block.begin + i));
+        sample_.factors.push_back(factors_[i] * times);
+      }
+    }
+  }
+
+  InstructionSet set_;
+  Runs runs_;
+  FactorSource source_;
+  const float* leverages_;
+  Chunk<float> no_leverages_{};
+  Chunk<double> factors_{};
+  Chunk<double> importances_{};
+  /// Each is of every 32nd row, so that most rows are passed over eight at a time.
+  std::array<double, 32> run_totals_{};
+  RandomKey key_{0, Draw::hessian_rows};
+  RowSample sample_;
+  double threshold_ = 0;
+  double certain_ = 0;
+  double passed_ = 0;
+  double next_ = 0;
+  std::uint64_t stratum_ = 0;
+};
+
+/// Adds the upper triangle of the packed rows times themselves and their factors to a matrix of
+/// zeros.
+template <class Real>
+void add_gram(const SharedRows& features, std::span<const std::uint32_t> rows,
+              const double* factors, SquareMatrix& gram) {
+  if (rows.empty() || features->add_sparse_gram(rows, factors, gram)) return;
+  const std::size_t width = tile_width<Real>(features->instruction_set(), round_up(gram.size(), 4));
+  // An odd number of cache lines keeps a column's cells from crowding into one set.
+  constexpr std::size_t line = cache_line / sizeof(Real);
+  const std::size_t stride = (divide_up(width, line) | 1) * line;
+  const std::size_t depth = std::min(rows.size(), 768 / sizeof(Real));
+  Buffer<Real> tile(depth * stride, 0);
+  const double unit = *std::max_element(factors, factors + rows.size());
+  for (std::size_t first = 0; first < rows.size(); first += depth) {
+    const std::size_t count = std::min(depth, rows.size() - first);
+    for (std::size_t at = first; at < first + count; ++at) {
+      if (at + 4 < rows.size()) features->prefetch(rows[at + 4]);
+      // Squares of anything smaller would be subnormal floats, which are slow.
+      const double factor = std::max(factors[at] / unit, sizeof(Real) == 4 ? 1e-16 : 0);
+      features->pack(rows[at], std::sqrt(factor), &tile[(at - first) * stride]);
+    }
+    with_dense<Real>(features->instruction_set(), [&](auto dense) {
+      Lookahead none;
+      dense.add_products({tile.data(), stride}, gram.size(), {tile.data(), stride}, width, count,
+                         {gram[0], gram.stride()}, true, none);
+    });
+  }
+  for (std::size_t i = 0; i < gram.size(); ++i) {
+    for (std::size_t j = i; j < gram.size(); ++j) gram[i][j] *= unit;
+  }
+}
+
+/// The sum over all the samples, on as many threads as have room for a matrix each.
+inline SquareMatrix gram_of(const SharedRows& features, const std::vector<RowSample>& samples,
+                            bool precise) {
+  RowSample all;
+  for (const RowSample& sample : samples) {
+    all.rows.insert(all.rows.end(), sample.rows.begin(), sample.rows.end());
+    all.factors.insert(all.factors.end(), sample.factors.begin(), sample.factors.end());
+  }
+  const std::size_t size = features->columns() + 1;
+  const double work = static_cast<double>(all.rows.size()) * features->costs(1).hessian_row;
+  const double worthwhile = std::min(work / static_cast<double>(8 * size * size + 50'000),
+                                     4e7 / static_cast<double>(size * size));
+  std::vector<SquareMatrix> grams(
+      std::clamp<std::size_t>(static_cast<std::size_t>(worthwhile), 1, features.team().size()));
+  features.team().run(grams.size(), [&](std::size_t index, std::size_t) {
+    const Interval share = even_part(all.rows.size(), grams.size(), index);
+    const auto rows = std::span<const std::uint32_t>(all.rows).subspan(share.begin, share.size());
+    grams[index] = SquareMatrix(size);
+    (precise ? add_gram<double> : add_gram<float>)(features, rows, all.factors.data() + share.begin,
+                                                   grams[index]);
+  });
+  for (std::size_t index = 1; index < grams.size(); ++index) {
+    for (std::size_t i = 0; i < size; ++i)
+      add_scaled(1, grams[index][i] + i, size - i, grams[0][i] + i);
+  }
+  return std::move(grams[0]);
+}
+
+}  // namespace snapml::detail::cpu

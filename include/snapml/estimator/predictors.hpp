@@ -1,0 +1,106 @@
+// The ways in which an estimator predicts, each a layer over a `Base` that derives from Estimator.
+// Functions of one row allocate nothing and start no threads. They take a category as its position
+// in the schema.
+#pragma once
+
+#include <array>
+
+#include "snapml/estimator/estimator.hpp"
+
+namespace snapml::detail {
+
+template <class Base>
+class Regressor : public Base {
+ public:
+  using Base::Base;
+  using typename Base::Scalar;
+  static constexpr bool is_classifier = false;
+
+  std::vector<double> predict(const Rows<Scalar>& rows) const {
+    return this->predict_linked(rows).values;
+  }
+
+  double predict_row(RowView<Scalar> row) const {
+    const auto& model = this->model_for(row);
+    double score = 0;
+    model.write_scores(row, 0, {&score, 1});
+    model.loss.apply_link(&score);
+    return score;
+  }
+};
+
+template <class Base>
+class Classifier : public Base {
+ public:
+  using Base::Base;
+  using typename Base::Scalar;
+  static constexpr bool is_classifier = true;
+
+  /// The sorted labels or, if they are text, 0, 1, 2 and so on.
+  const std::vector<double>& classes() const { return this->model().classes; }
+
+  /// The sorted labels if they are text, and otherwise empty.
+  const Names& class_names() const { return this->model().schema.class_names; }
+
+  /// For each row, the likeliest of `classes()`.
+  std::vector<double> predict(const Rows<Scalar>& rows) const {
+    const Table scores = this->predict_raw(rows);
+    const SupervisedModel& model = this->model();
+    std::vector<double> labels(scores.rows);
+    for (std::size_t row = 0; row < labels.size(); ++row) {
+      labels[row] = model.classes[model.loss.likeliest_class(scores.row(row).data())];
+    }
+    return labels;
+  }
+
+  double predict_row(RowView<Scalar> row) const {
+    const auto& model = this->model_for(row);
+    const std::size_t outputs = model.loss.outputs;
+    std::array<double, 32> scores;
+    std::size_t best = 0;
+    double best_score = 0;
+    for (std::size_t k = 0; k < outputs; ++k) {
+      const std::size_t place = k % scores.size();
+      if (place == 0)
+        model.write_scores(row, k, {scores.data(), std::min(scores.size(), outputs - k)});
+      if (k > 0 && scores[place] <= best_score) continue;
+      best_score = scores[place];
+      best = k;
+    }
+    return model.classes[outputs == 1 ? model.loss.likeliest_class(&best_score) : best];
+  }
+};
+
+template <class Base>
+class ProbabilisticClassifier : public Classifier<Base> {
+ public:
+  using Classifier<Base>::Classifier;
+  using typename Base::Scalar;
+
+  /// A column for each of `classes()`.
+  Table predict_proba(const Rows<Scalar>& rows) const {
+    Table linked = this->predict_linked(rows);
+    if (linked.columns > 1) return linked;
+    Table both{linked.rows, 2, std::vector<double>(2 * linked.rows)};
+    for (std::size_t row = 0; row < linked.rows; ++row) {
+      both.row(row)[0] = 1 - linked.values[row];
+      both.row(row)[1] = linked.values[row];
+    }
+    return both;
+  }
+
+  /// `probabilities` has a place for each class.
+  void predict_proba_row(RowView<Scalar> row, std::span<double> probabilities) const {
+    const auto& model = this->model_for(row);
+    if (probabilities.size() != model.classes.size()) {
+      fail<DataError>("there is room for ", probabilities.size(), " probabilities, but ",
+                      model.classes.size(), " classes");
+    }
+    const std::span<double> scores = probabilities.last(model.loss.outputs);
+    model.write_scores(row, 0, scores);
+    model.loss.apply_link(scores.data());
+    if (scores.size() == 1) probabilities[0] = 1 - scores[0];
+  }
+};
+
+}  // namespace snapml::detail

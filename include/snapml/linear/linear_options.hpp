@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "snapml/comm/communicator.hpp"
+#include "snapml/core/progress.hpp"
+#include "snapml/linear/linear_model.hpp"
+
+namespace snapml {
+
+/// What belongs to one fit rather than to the estimator.
+struct LinearOptions {
+  /// These two take the place of the dataset's own.
+  Values sample_weight{};
+  Values offset{};
+  Callback callback{};
+  /// Each rank passes its own rows, and all get the same model.
+  Communicator* communicator = nullptr;
+  /// A warm start. The new model keeps this one's columns, categories, classes and kernel.
+  const LinearModel* continue_from = nullptr;
+};
+
+/// The strengths of the penalty that `fit_path` solves for, each starting from the one before.
+struct RegularizationPath {
+  /// If empty, `count` of them fall evenly on a log scale. Under an L1 penalty they start at the
+  /// least that zeroes every coefficient, and otherwise at the trace of the loss's Hessian.
+  std::vector<double> regularizers{};
+  int count = 20;
+  /// The last as a share of the first: by default 1e-3 under an L1 penalty, and otherwise 1e-7.
+  std::optional<double> last_share{};
+};
+
+}  // namespace snapml

@@ -1,0 +1,184 @@
+// Chooses a solver for a problem, and runs it.
+#pragma once
+
+#include <memory>
+
+#include "snapml/linear/coordinate_steps.hpp"
+#include "snapml/linear/direct_solver.hpp"
+#include "snapml/linear/dual_solver.hpp"
+#include "snapml/linear/linear_settings.hpp"
+#include "snapml/linear/newton_solver.hpp"
+#include "snapml/linear/proximal_steps.hpp"
+#include "snapml/linear/quasi_newton_steps.hpp"
+
+namespace snapml::detail {
+
+template <class Backend>
+class LinearSolver {
+ public:
+  LinearSolver(LinearProblem<Backend>& problem, const LinearParameters& parameters,
+               const RowLoss& loss)
+      : problem_(problem),
+        parameters_(parameters),
+        loss_(loss),
+        penalty_(penalty_of(parameters)),
+        costs_(problem.costs(loss.outputs)),
+        unknowns_(static_cast<double>((problem.columns + 1) * loss.outputs)),
+        solver_(parameters.solver.value_or(choose_solver())) {
+    check_solver(parameters, loss);
+    if (problem.columns >= largest_hessian * 4 && solver_ == Solver::direct) {
+      fail<ParameterError>("solver is direct, which takes under ", largest_hessian * 4,
+                           " columns; there are ", problem.columns);
+    }
+  }
+
+  /// The one that found the answer.
+  Solver solver() const { return solver_; }
+
+  /// `coefficients` is empty, or a warm start. It is for the features as they were given.
+  FitReport solve(Vector& coefficients, Progress progress, const Callback& callback,
+                  const Stopwatch& clock) {
+    // Where further digits cost next to nothing, they are found too.
+    const double aim = costs_.pass < 5e4 ? std::min(parameters_.tol, 1e-9) : parameters_.tol;
+    progress.most_rounds = static_cast<std::size_t>(parameters_.max_iter);
+    Convergence convergence(problem_.ranks, parameters_.tol, aim, progress, callback, clock);
+    const bool is_warm = !coefficients.empty() && solver_ != Solver::direct;
+    if (is_warm) {
+      problem_.shift_intercepts(coefficients, 1);
+      problem_.pin(coefficients);
+    } else {
+      coefficients = problem_.constant_model(loss_);
+    }
+    if (loss_.outputs > 1 && penalty_.l1 == 0) centre_classes(coefficients, loss_.outputs);
+    if (loss_.kind == LinearLoss::hinge) loss_.constant = is_warm ? 0.05 : 0.4;
+
+    if (solver_ == Solver::direct) {
+      solve_directly(coefficients, convergence);
+    } else if (!is_dual()) {
+      solve_primal(coefficients, is_warm, convergence);
+    } else if (!solve_dual(coefficients, is_warm, convergence)) {
+      solve_primal(coefficients, true, convergence);
+    }
+    problem_.shift_intercepts(coefficients, -1);
+    if (loss_.outputs > 1)
+      centre_classes(std::span(coefficients).last(loss_.outputs), loss_.outputs);
+    adopt_first(problem_.ranks, coefficients);
+    return convergence.take_report();
+  }
+
+ private:
+  double gram_cost(double rows) const {
+    return rows * costs_.hessian_row + costs_.factorisation * unknowns_ * unknowns_ * unknowns_;
+  }
+
+  double qr_cost() const { return (problem_.rows + 3 * unknowns_) * unknowns_ * unknowns_; }
+
+  Solver choose_solver() const {
+    if (parameters_.dual.value_or(false)) return Solver::coordinate_descent;
+    if (loss_.is_quadratic() && penalty_.l1 == 0) {
+      // Without a penalty, users want the one exact answer, and no duality gap can vouch for it.
+      const bool is_cheap =
+          gram_cost(problem_.rows) < std::max(2 * costs_.pass, penalty_.is_none() ? 5e9 : 3e7);
+      if (is_cheap && unknowns_ <= largest_hessian) return Solver::direct;
+    }
+    const double hessian_cost = gram_cost(std::min(problem_.rows, 8 * unknowns_));
+    const bool is_narrow = unknowns_ <= largest_hessian &&
+                           hessian_cost < 30 * costs_.pass + (penalty_.l1 > 0 ? 2e7 : 1e6);
+    if (penalty_.l1 > 0) return is_narrow ? Solver::newton : Solver::coordinate_descent;
+    // The dual has an unknown for each row.
+    const bool suits_dual = (loss_.kind == LinearLoss::hinge || problem_.rows < unknowns_) &&
+                            parameters_.dual.value_or(true) && has_dual_solver(loss_, penalty_);
+    return suits_dual && !is_narrow ? Solver::coordinate_descent : Solver::newton;
+  }
+
+  bool is_dual() const {
+    return solver_ == Solver::coordinate_descent && parameters_.dual.value_or(true) &&
+           has_dual_solver(loss_, penalty_);
+  }
+
+  /// Unscaled or correlated columns make it slow. Unless it was asked for, it then gives way.
+  bool solve_dual(Vector& coefficients, bool is_warm, Convergence& convergence) {
+    const bool was_named = parameters_.solver || parameters_.dual;
+    const double patience = was_named ? unknown_gap : unknowns_ <= largest_hessian ? 50 : 300;
+    DualSolver<Backend> solver(problem_, loss_, penalty_.l2, parameters_.random_state);
+    if (solver.solve(coefficients, is_warm, patience, convergence)) return true;
+    solver_ = Solver::newton;
+    return false;
+  }
+
+  PrimalObjective<Backend> make_objective(double aim, std::size_t thinning = 1) const {
+    const bool is_precise = problem_.is_sparse || problem_.exceeds_floats || aim < 1e-7;
+    const auto share = 1 / static_cast<double>(thinning);
+    return {problem_, loss_, {penalty_.l1 * share, penalty_.l2 * share}, {is_precise, thinning}};
+  }
+
+  std::unique_ptr<StepSource> make_steps(PrimalObjective<Backend>& objective) const {
+    const std::int64_t seed = parameters_.random_state;
+    if (solver_ == Solver::coordinate_descent || (penalty_.l1 > 0 && unknowns_ > largest_hessian)) {
+      return std::make_unique<CoordinateSteps<Backend>>(objective, seed);
+    }
+    if (penalty_.l1 > 0) return std::make_unique<ProximalSteps<Backend>>(objective, false, seed);
+    return std::make_unique<QuasiNewtonSteps<Backend>>(objective, false, seed);
+  }
+
+  void solve_primal(Vector& coefficients, bool is_warm, Convergence& convergence) {
+    const double null_value = is_warm ? unknown_gap : start_on_sample(coefficients, convergence);
+    PrimalObjective<Backend> objective = make_objective(convergence.aim());
+    const std::unique_ptr<StepSource> steps = make_steps(objective);
+    Point start = objective.move_to(std::move(coefficients));
+    if (!(start.value < null_value)) start = objective.move_to(problem_.constant_model(loss_));
+    coefficients = NewtonSolver<Backend>(objective, *steps, convergence).solve(std::move(start));
+  }
+
+  /// If there are rows to spare, solves on runs of them from all over the data. Returns about what
+  /// the objective was before, which a sample that misleads will fail to beat.
+  double start_on_sample(Vector& coefficients, const Convergence& convergence) {
+    const double sample_rows = std::max(20'000.0, 100 * unknowns_);
+    const auto thinning = static_cast<std::size_t>(problem_.rows / sample_rows);
+    if (thinning < 5 || solver_ != Solver::newton || unknowns_ > largest_hessian)
+      return unknown_gap;
+    const double aim = 0.2 * unknowns_ / sample_rows;
+    const Callback silent;
+    Convergence rough(problem_.ranks, aim, aim, {.most_rounds = 25}, silent, convergence.clock());
+    PrimalObjective<Backend> objective = make_objective(aim, thinning);
+    const std::unique_ptr<StepSource> steps = make_steps(objective);
+    Point start = objective.move_to(coefficients);
+    const double null_value = start.value * static_cast<double>(thinning);
+    coefficients = NewtonSolver<Backend>(objective, *steps, rough).solve(std::move(start));
+    if (loss_.kind == LinearLoss::hinge) loss_.constant = std::max(objective.loss.constant, 0.1);
+    return 1.1 * null_value;
+  }
+
+  /// Normal equations, refined until they are exact, or QR if that is cheap or they are singular.
+  void solve_directly(Vector& coefficients, Convergence& convergence) {
+    if (qr_cost() > 1e7) {
+      PrimalObjective<Backend> objective = make_objective(convergence.aim());
+      objective.pass.precise |= !problem_.holds_floats;
+      QuasiNewtonSteps<Backend> steps(objective, true, parameters_.random_state);
+      Point start = objective.move_to(coefficients);
+      Step step;
+      steps.propose(start, 0, step);
+      if (step.needs_doubles != 0 && !objective.pass.precise) {
+        objective.pass.precise = true;
+        start = objective.move_to(coefficients);
+        steps.forget();
+        steps.propose(start, 0, step);
+      }
+      if (steps.pivot() > 1e-9 || (qr_cost() > 2e10 && !parameters_.solver)) {
+        coefficients = NewtonSolver<Backend>(objective, steps, convergence).solve(std::move(start));
+        return;
+      }
+    }
+    convergence.goes_on(solve_by_qr(problem_, penalty_.l2, coefficients), 0);
+  }
+
+  LinearProblem<Backend>& problem_;
+  const LinearParameters& parameters_;
+  RowLoss loss_;
+  ElasticNet penalty_;
+  LinearCosts costs_;
+  double unknowns_;
+  Solver solver_;
+};
+
+}  // namespace snapml::detail

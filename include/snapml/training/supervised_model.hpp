@@ -1,0 +1,48 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "snapml/core/classes.hpp"
+#include "snapml/core/schema.hpp"
+#include "snapml/math/losses.hpp"
+
+namespace snapml::detail {
+
+inline bool all_finite(const std::vector<double>& values) {
+  return std::all_of(values.begin(), values.end(),
+                     [](double value) { return std::isfinite(value); });
+}
+
+/// What every trained classifier and regressor knows of its columns and targets.
+struct SupervisedModel {
+  Schema schema;
+  /// Sorted labels, or positions among `schema.class_names`. Empty for regression.
+  std::vector<double> classes;
+  /// It says how many raw scores a row has, and what they mean.
+  Loss loss;
+
+  bool is_classifier() const { return !classes.empty(); }
+  ClassList class_list() const { return {classes, schema.class_names}; }
+
+  /// Whether a model read from a file is safe to use.
+  [[gnu::cold]] bool is_sound() const {
+    return schema.is_consistent() && classes.size() != 1 && classes.size() <= limits::classes &&
+           Codec<Objective>::is_within(loss.objective, {}) &&
+           is_classifier() == (loss.objective == Objective::logloss) &&
+           (schema.class_names.empty() || schema.class_names.size() == classes.size()) &&
+           loss.outputs == (classes.size() > 2 ? classes.size() : 1) && all_finite(classes);
+  }
+
+  template <class Archive, class Self>
+  static void transfer(Archive& archive, Self& self) {
+    archive(self.schema, self.classes, self.loss.objective, self.loss.constant, self.loss.outputs);
+  }
+};
+
+inline Loss classification_loss(std::size_t classes) {
+  return {Objective::logloss, 0, classes > 2 ? classes : 1};
+}
+
+}  // namespace snapml::detail

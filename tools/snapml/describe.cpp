@@ -1,0 +1,128 @@
+#include "describe.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace snapml::tool {
+namespace {
+
+void add_classes(Report& report, const detail::SupervisedModel& model) {
+  std::vector<std::string> labels;
+  for (std::size_t k = 0; k < model.classes.size(); ++k)
+    labels.push_back(model.class_list().label(k));
+  if (model.is_classifier()) report.add("classes", labels);
+}
+
+/// The positions of the greatest sizes, greatest first.
+std::vector<std::size_t> largest(const std::vector<double>& sizes) {
+  std::vector<std::size_t> order(sizes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(),
+                   [&](std::size_t a, std::size_t b) { return sizes[a] > sizes[b]; });
+  order.resize(std::min<std::size_t>(order.size(), 20));
+  return order;
+}
+
+void add_outcome(Report& report, const LinearModel::Outcome& outcome) {
+  report.add("loss", detail::Codec<LinearLoss>::write(outcome.loss));
+  report.add("solver", detail::Codec<Solver>::write(outcome.solver));
+  report.add("iterations", outcome.iterations);
+  report.add_flag("converged", outcome.converged != 0);
+  report.add("objective", outcome.objective);
+  report.add("gap", outcome.gap);
+}
+
+void add_coefficients(Report& report, const LinearModel& model, bool as_json) {
+  const Table coef = model.coef();
+  const std::vector<std::string> names = model.feature_names();
+  coef.rows == 1 ? report.add("intercept", model.intercept()[0])
+                 : report.add("intercept", model.intercept());
+  if (as_json) {
+    report.add("feature_names", names);
+    return coef.rows == 1 ? report.add("coef", coef.values) : report.add("coef", coef);
+  }
+  std::vector<double> sizes(coef.columns);
+  for (std::size_t i = 0; i < coef.values.size(); ++i)
+    sizes[i % coef.columns] += std::abs(coef.values[i]);
+  for (const std::size_t feature : largest(sizes)) {
+    std::vector<double> of_outputs;
+    for (std::size_t k = 0; k < coef.rows; ++k) of_outputs.push_back(coef(k, feature));
+    report.add("coef." + names[feature], of_outputs);
+  }
+}
+
+const char* describe(StopReason reason) {
+  constexpr std::array reasons{"last round", "early stopping", "cancelled", "convergence",
+                               "rounding errors"};
+  return reasons.at(static_cast<std::size_t>(reason));
+}
+
+}  // namespace
+
+void add_schema(Report& report, const Schema& schema) {
+  report.add("columns", schema.columns);
+  if (!schema.column_names.empty()) report.add("column_names", schema.column_names);
+  if (!schema.target.name.empty()) report.add("target", schema.target.name);
+  if (schema.index_base != Schema::none)
+    report.add("index_base", static_cast<std::size_t>(schema.index_base));
+  for (std::size_t column = 0; column < schema.categories.size(); ++column) {
+    if (schema.is_categorical(column))
+      report.add("categories." + schema.column_name(column), schema.categories[column]);
+  }
+}
+
+void add_model(Report& report, const SnapBoostModel& model, bool as_json) {
+  report.add("objective", detail::Codec<Objective>::write(model.loss.objective));
+  report.add("precision", model.forest.single_precision != 0 ? "float" : "double");
+  report.add("rounds", model.rounds);
+  report.add("trees", model.forest.trees());
+  report.add("nodes", model.forest.nodes.size());
+  add_classes(report, model);
+  add_schema(report, model.schema);
+  const std::vector<double> importances = model.feature_importances();
+  if (as_json) return report.add("feature_importances", importances);
+  for (const std::size_t column : largest(importances)) {
+    report.add("feature_importances." + model.schema.column_name(column), importances[column]);
+  }
+}
+
+void add_model(Report& report, const LinearModel& model, bool as_json) {
+  add_outcome(report, model.outcome);
+  add_classes(report, model);
+  add_schema(report, model.schema);
+  report.add("features", model.function.map.width(model.schema));
+  report.add("nonzeros", model.nonzeros());
+  add_coefficients(report, model, as_json);
+}
+
+void add_fit(Report& report, const SnapBoostModel& /*model*/, const FitReport& fit, bool as_json) {
+  report.add("rounds", fit.rounds_kept);
+  report.add("stopped_by", describe(fit.stop_reason));
+  if (fit.folds > 0) report.add("folds", fit.folds);
+  if (fit.history[0].validation) {
+    std::vector<double> metrics;
+    for (const Progress& progress : fit.history) metrics.push_back(*progress.validation);
+    report.add(fit.folds > 0 ? "held_out_metric" : "validation_metric",
+               metrics[fit.rounds_kept - 1]);
+    if (as_json) report.add("history", metrics);
+  }
+  report.add("binning_seconds", fit.preparation_seconds);
+}
+
+void add_fit(Report& report, const LinearModel& model, const FitReport& fit, bool as_json) {
+  report.add("features", model.function.map.width(model.schema));
+  report.add("nonzeros", model.nonzeros());
+  add_outcome(report, model.outcome);
+  report.add("stopped_by", describe(fit.stop_reason));
+  if (!as_json) return;
+  for (const Progress& progress : fit.history) {
+    if (progress.trials > 1)
+      report.append("history.class", static_cast<double>(progress.trial - 1));
+    report.append("history.iteration", static_cast<double>(progress.round));
+    report.append("history.seconds", progress.seconds);
+    report.append("history.objective", *progress.objective);
+    report.append("history.gap", *progress.gap);
+  }
+}
+
+}  // namespace snapml::tool

@@ -1,0 +1,203 @@
+// train.
+
+#include <sys/resource.h>
+
+#include <iostream>
+#include <variant>
+
+#include "describe.hpp"
+#include "estimators.hpp"
+#include "input.hpp"
+#include "progress_bar.hpp"
+
+namespace snapml::tool {
+namespace {
+
+template <class Estimator>
+concept Linear = std::same_as<typename Estimator::Model, LinearModel>;
+
+double peak_megabytes() {
+  rusage usage{};
+  ::getrusage(RUSAGE_SELF, &usage);
+  return static_cast<double>(usage.ru_maxrss) / 1024;
+}
+
+/// A file that goes with a model, or with a training file, has its columns settled by that.
+LoadOptions reading_like(const Schema& schema, LoadOptions options) {
+  options.like = &schema;
+  options.target = options.weight = options.offset = {};
+  options.drop = options.categorical = {};
+  return options;
+}
+
+template <class Estimator>
+typename Estimator::Parameters parameters_for(const Request& request) {
+  typename Estimator::Parameters parameters;
+  const std::vector<ParameterDescription> known = describe_parameters(parameters);
+  for (const auto& [name, value] : request.parameters) {
+    if (std::none_of(known.begin(), known.end(),
+                     [&, &wanted = name](const auto& each) { return each.name == wanted; })) {
+      detail::fail<ParameterError>(request.estimator, " has no parameter ", name);
+    }
+    set_parameter(parameters, name, value);
+  }
+  Estimator::check_parameters(parameters);
+  if (!request.path.empty() && !Linear<Estimator>)
+    detail::fail<ParameterError>("--path is for linear models");
+  return parameters;
+}
+
+RegularizationPath path_of(const std::string& text) {
+  RegularizationPath path;
+  detail::for_each_piece(text == "auto" ? "" : text, ',', [&](std::string_view piece) {
+    detail::read_parameter("a regularizer in --path", path.regularizers.emplace_back(),
+                           detail::Range::at_least(0), piece);
+  });
+  return path;
+}
+
+/// The metric that ranks linear models, with less being better.
+Metric ranking_metric(const std::vector<Metric>& metrics) {
+  for (const char* name : {"deviance", "log_loss", "mean_squared_error"}) {
+    for (const Metric& metric : metrics) {
+      if (metric.name == name) return metric;
+    }
+  }
+  return {"error", 1 - metrics[0].value};
+}
+
+/// Of a path, it keeps the model that does best on the validation data, or else the last.
+template <Linear Estimator, class Scalar>
+void fit(const Request& request, Estimator& estimator, const Dataset<Scalar>& data,
+         const Dataset<Scalar>* validation, const LinearOptions& options, Report& report) {
+  const std::vector<Estimator> fits =
+      request.path.empty() ? std::vector{estimator.fit(data, options)}
+                           : estimator.fit_path(data, path_of(request.path), options);
+  double best = std::numeric_limits<double>::infinity();
+  for (const Estimator& each : fits) {
+    const Metric metric =
+        validation != nullptr ? ranking_metric(each.evaluate(*validation)) : Metric{};
+    if (validation == nullptr || metric.value < best || !estimator.is_fitted()) {
+      estimator = each;
+      best = metric.value;
+    }
+    if (!request.path.empty()) {
+      report.append("path.regularizer", each.parameters().regularizer);
+      report.append("path.nonzeros", static_cast<double>(each.model().nonzeros()));
+      report.append("path.objective", each.model().outcome.objective);
+      if (validation != nullptr) report.append("path.validation_" + metric.name, metric.value);
+    }
+    if (!each.converged())
+      std::cerr << "snapml: warning: " << each.model().outcome.shortfall(each.parameters()) << '\n';
+  }
+  report.add("regularizer", estimator.parameters().regularizer);
+  if (validation == nullptr) return;
+  for (const Metric& metric : estimator.evaluate(*validation))
+    report.add("validation." + metric.name, metric.value);
+}
+
+template <class Estimator, class Scalar>
+void fit(const Request& /*request*/, Estimator& estimator, const Dataset<Scalar>& data,
+         const Dataset<Scalar>* validation, SnapBoostOptions<Scalar> options, Report& /*report*/) {
+  options.validation = validation;
+  estimator.fit(data, options);
+}
+
+template <class Estimator, class Scalar>
+void train_on(const Request& request, const Dataset<Scalar>& data, const ModelFile* earlier_file,
+              const detail::Stopwatch& clock) {
+  typename Estimator::Options options;
+  const Estimator earlier = earlier_file != nullptr ? Estimator::read(*earlier_file) : Estimator();
+  if (earlier.is_fitted()) options.continue_from = &earlier.model();
+  std::optional<Dataset<Scalar>> validation;
+  if (!request.validation.empty()) {
+    const Schema& schema = earlier.is_fitted() ? earlier.model().schema : data.schema;
+    validation =
+        load<Scalar>(open_input(request.validation), reading_like(schema, request.reading));
+    require_target(request.validation, *validation);
+  }
+  const double read_by = clock.seconds();
+
+  Report report;
+  report.add("estimator", request.estimator);
+  report.add("model", request.output);
+  report.add("rows", data.rows());
+  report.add("dropped_rows", data.dropped_rows);
+  report.add("columns", data.columns());
+  report.add("precision", sizeof(Scalar) == 4 ? "float" : "double");
+  Estimator estimator(parameters_for<Estimator>(request), backend_for(request));
+  {
+    ProgressBar bar(!request.quiet);
+    options.callback = [&](const Progress& progress) {
+      bar.show(progress);
+      return true;
+    };
+    fit(request, estimator, data, validation ? &*validation : nullptr, options, report);
+  }
+  const double trained_by = clock.seconds();
+  estimator.save(request.output);
+  if (request.quiet && !request.json) return;
+
+  if (Estimator::is_classifier) report.add("classes", estimator.model().classes.size());
+  add_fit(report, estimator.model(), estimator.report(), request.json);
+  report.add("read_seconds", read_by);
+  report.add("train_seconds", trained_by - read_by);
+  report.add("total_seconds", clock.seconds());
+  report.add("threads", estimator.backend().host_team().size());
+  report.add("instruction_set", to_string(estimator.backend().instruction_set_in_use()));
+  report.add("peak_memory_mb", peak_megabytes());
+  report.print(request.json);
+}
+
+}  // namespace
+
+std::vector<EstimatorHelp> list_estimators() {
+  std::vector<EstimatorHelp> list;
+  for_each_estimator<float>([&]<class Estimator>(const Estimator& estimator) {
+    list.push_back({std::string(estimator.name), Linear<Estimator> ? "linear models" : "SnapBoost",
+                    describe_parameters(estimator.parameters())});
+  });
+  return list;
+}
+
+void train(const Request& request) {
+  const detail::Stopwatch clock;
+  LoadOptions reading = request.reading;
+  Precision precision = request.precision;
+  std::optional<ModelFile> earlier;
+  Schema earlier_schema;
+  bool is_linear = false;
+  with_estimator<float>(request.estimator, [&]<class Estimator>(const Estimator&) {
+    parameters_for<Estimator>(request);
+    is_linear = Linear<Estimator>;
+    if (request.continue_from.empty()) return;
+    const Estimator loaded = Estimator::read(earlier.emplace(open_input(request.continue_from)));
+    earlier_schema = loaded.model().schema;
+    reading.like = &earlier_schema;
+    if constexpr (!Linear<Estimator>) {
+      precision =
+          loaded.model().forest.single_precision != 0 ? Precision::single : Precision::twice;
+    }
+  });
+  path_of(request.path);
+  check_output(request.output, {request.data, request.validation});
+  if (request.output == "-")
+    detail::fail<ParameterError>("the model must go to a file, not to standard output");
+
+  const FileBytes file = open_input(request.data);
+  // Correlated columns magnify rounding in a linear model, and a small file costs nothing in
+  // doubles.
+  if (is_linear && precision == Precision::automatic && file.bytes.size() < 8 << 20)
+    precision = Precision::twice;
+  const AnyDataset any_data = read_data(file, reading, precision);
+  std::visit(
+      [&]<class Scalar>(const Dataset<Scalar>& data) {
+        require_target(request.data, data);
+        with_estimator<Scalar>(request.estimator, [&]<class Estimator>(const Estimator&) {
+          train_on<Estimator>(request, data, earlier ? &*earlier : nullptr, clock);
+        });
+      },
+      any_data);
+}
+
+}  // namespace snapml::tool
