@@ -66,11 +66,12 @@ TEST_CASE("least squares gets as many of NIST's certified digits as LAPACK") {
     WARN("SKIPPED: SNAPML_DATA_DIR is not set");
     return;
   }
-  // The digits of the worst coefficient from LAPACK's QR, through SciPy 1.17, rounded down.
-  for (const auto& [name, digits] : std::vector<std::pair<std::string, int>>{{"Filip", 8},
+  // The digits of the worst coefficient from LAPACK, through SciPy 1.17: the middle of geqrf, gelsd
+  // and gelsy, rounded down.
+  for (const auto& [name, digits] : std::vector<std::pair<std::string, int>>{{"Filip", 7},
                                                                              {"Longley", 10},
                                                                              {"NoInt1", 14},
-                                                                             {"NoInt2", 14},
+                                                                             {"NoInt2", 15},
                                                                              {"Norris", 12},
                                                                              {"Pontius", 12},
                                                                              {"Wampler1", 9},

@@ -217,6 +217,7 @@ TEST_CASE("three ranks find the optimum of one, by every solver") {
                       .density = 0.5,
                       .sorted = true});
     const double least = fit_and_audit(parameters, data).objective;
+    CAPTURE(given.loss.value_or(LinearLoss::squared_error), given.regularizer);
     Numbers objectives(3);
     run_thread_ranks(3, [&](Communicator& ranks) {
       // One rank is sparse, one empty and one dense.

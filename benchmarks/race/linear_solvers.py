@@ -98,7 +98,9 @@ def sklearn_solvers(problem: Problem) -> dict[str, Solver]:
 
     is_dense = not issparse(problem.X)
     is_narrow = problem.X.shape[1] * len(np.unique(problem.y)) < 2000
-    onedal = {"oneDAL": solver("sklearnex.linear_model")} if is_dense else {}
+    # oneDAL's lasso is only in its older package.
+    package = "daal4py.sklearn" if problem.penalty == "l1" else "sklearnex"
+    onedal = {"oneDAL": solver(f"{package}.linear_model")} if is_dense else {}
     if "hinge" in problem.loss:
         primal = {"scikit-learn primal": solver("sklearn.svm", dual=False)}
         dual = {"scikit-learn dual": solver("sklearn.svm", dual=True)}
@@ -125,7 +127,7 @@ LIBLINEAR_KINDS = {
 
 
 def peers(problem: Problem) -> dict[str, Solver]:
-    """The solvers that take a problem."""
+    """The solvers that take a problem, with those that are often fastest first."""
     solvers = sklearn_solvers(problem)
     if problem.y.max() > 1:
         return solvers
@@ -142,4 +144,5 @@ def peers(problem: Problem) -> dict[str, Solver]:
         solvers["glum"] = Solver(glum)
     if problem.penalty == "l1":
         solvers["skglm"] = Solver(skglm)
-    return solvers
+    favourite = "IBM" if problem.X.shape[1] > 2000 else "scikit-learn"
+    return dict(sorted(solvers.items(), key=lambda item: not item[0].startswith(favourite)))

@@ -112,6 +112,27 @@ def reading(results: Results) -> str:
     return table(["File", "MB", "Our MB/s", "Peers' MB/s", "Lead"], rows)
 
 
+def linear(results: Results) -> str:
+    rows = []
+    for name, scores in results.items():
+        ours, peer = scores["snapml"], best_peer(scores, "seconds")
+        seconds, mark = scores[peer]["seconds"], ""
+        if seconds == float("inf"):
+            peer, seconds, mark = "none in time", ours["limit"], "over "
+        rows.append(
+            [
+                name,
+                f"{ours['seconds']:.3g}",
+                f"{mark}{seconds:.3g}",
+                peer,
+                f"**{mark}{seconds / ours['seconds']:.1f}x**",
+                f"{mark}{seconds / ours['tuned']:.1f}x",
+            ]
+        )
+    header = ["Problem", "Our s", "Peer's s", "Fastest peer", "Lead", "With our `tol` loosened too"]
+    return table(header, rows)
+
+
 def machine() -> str:
     processor = Path("/proc/cpuinfo").read_text()
     model = re.findall(r"model name\s*: (.*)", processor) or ["an unnamed processor"]
@@ -131,4 +152,10 @@ def replace_section(name: str, text: str) -> None:
     PAGE.write_text(f"{before}{start}\n{text}\n{end}{rest.split(end, 1)[1]}")
 
 
-TABLES = {"training": training, "memory": memory, "defaults": defaults, "reading": reading}
+TABLES = {
+    "training": training,
+    "memory": memory,
+    "defaults": defaults,
+    "reading": reading,
+    "linear": linear,
+}

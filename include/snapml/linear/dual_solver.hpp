@@ -28,15 +28,22 @@ class DualSolver {
       bias_ = std::max(0.03 * squared_length, 0.05 * l2 * problem.rows / problem.weight);
   }
 
-  /// Returns false if it gave up, having worked for as long as `patience` passes take.
-  bool solve(Vector& coefficients, bool is_warm, double patience, Convergence& convergence) {
+  /// The solver gives up if this many passes' work leaves a gap above this share of the objective.
+  struct Patience {
+    double passes;
+    double gap;
+  };
+
+  /// Returns false if it gave up.
+  bool solve(Vector& coefficients, bool is_warm, Patience patience, Convergence& convergence) {
     best_ = coefficients;
     model_.assign(coefficients.size(), 0);
     model_.back() = coefficients.back();
     if (is_warm) start_from(coefficients);
     if (is_warm && !convergence.goes_on(best_primal_, best_primal_ - best_dual_, 0)) return true;
     bool goes_on = true;
-    while (goes_on && passes_ < patience) {
+    while (goes_on &&
+           (passes_ < patience.passes || best_primal_ - best_dual_ < patience.gap * best_primal_)) {
       const std::size_t epochs = descend(convergence);
       check();
       convergence.set_scale(best_primal_);

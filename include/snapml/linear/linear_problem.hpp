@@ -100,6 +100,18 @@ class LinearProblem {
     }
   }
 
+  /// Makes the design and the coefficients use the features as they were given, until `recentre`.
+  void uncentre(Vector& coefficients) {
+    design.centre(Vector(columns), false);
+    shift_intercepts(coefficients, -1);
+  }
+
+  void recentre(Vector& coefficients) {
+    design.measure_columns();
+    design.centre(centres, is_far_from_zero);
+    shift_intercepts(coefficients, 1);
+  }
+
   /// Coefficients of zero, with intercepts that are the best or near it.
   Vector constant_model(const RowLoss& loss) const {
     Vector coefficients((columns + 1) * loss.outputs);

@@ -99,11 +99,18 @@ class LinearSolver {
   /// Unscaled or correlated columns make it slow. Unless it was asked for, it then gives way.
   bool solve_dual(Vector& coefficients, bool is_warm, Convergence& convergence) {
     const bool was_named = parameters_.solver || parameters_.dual;
-    const double patience = was_named ? unknown_gap : unknowns_ <= largest_hessian ? 50 : 300;
+    // Without a Hessian, nothing does better on a hinge while the dual is getting anywhere.
+    const bool is_best = loss_.kind == LinearLoss::hinge && unknowns_ > largest_hessian;
+    const double passes = was_named ? unknown_gap : is_best ? 500 : 60;
+    // Steps see sparse rows as each rank stores them, so ranks can agree only on no centring.
+    const bool is_uncentred = problem_.is_sparse && problem_.ranks.size() > 1;
+    if (is_uncentred) problem_.uncentre(coefficients);
     DualSolver<Backend> solver(problem_, loss_, penalty_.l2, parameters_.random_state);
-    if (solver.solve(coefficients, is_warm, patience, convergence)) return true;
-    solver_ = Solver::newton;
-    return false;
+    const bool has_ended =
+        solver.solve(coefficients, is_warm, {passes, is_best ? 0.5 : 0}, convergence);
+    if (is_uncentred) problem_.recentre(coefficients);
+    if (!has_ended) solver_ = Solver::newton;
+    return has_ended;
   }
 
   PrimalObjective<Backend> make_objective(double aim, std::size_t thinning = 1) const {

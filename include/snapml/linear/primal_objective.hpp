@@ -59,8 +59,8 @@ inline double find_zero_slope(double at_zero, double at_one, double longest, dou
   for (int trial = 0; trial < 200 && steps[1] - steps[0] > 1e-12 * steps[1]; ++trial) {
     // Secants and bisections take turns, since a slope may jump. One that overflowed is NaN.
     const double secant = slopes[0] / (slopes[0] - slopes[1]);
-    const bool bisects = trial % 2 == 1 && steps[0] > 0;
-    const double share = bisects ? 0.5 : secant > 0.03 ? std::min(secant, 0.97) : 0.03;
+    const double guess = secant > 0.03 ? std::min(secant, 0.97) : 0.03;
+    const double share = trial % 2 == 0 ? guess : steps[0] > 0 ? 0.5 : std::min(guess, 0.2);
     const double step = steps[0] + share * (steps[1] - steps[0]);
     const double slope = slope_at(step);
     const double rise = slope * (step - steps[0]);

@@ -48,11 +48,11 @@ class RecentProgress {
     const std::size_t window = std::max(shortest_, values_.size() / 4);
     if (values_.size() <= window) return unknown_gap;
     const double lately = std::abs(values_[values_.size() - 1 - window] - values_.back());
-    const double doubt = std::max(1.0, std::pow(static_cast<double>(values_.size()) / 30, 2));
-    const double floor =
-        point.duality_gap == unknown_gap
-            ? 0
-            : std::min(1e-3 * doubt, 1.0) * std::min(point.duality_gap, point.value);
+    const double doubt =
+        std::clamp(std::pow(static_cast<double>(values_.size()) / 30, 2), 1.0, 50.0);
+    const double floor = point.duality_gap == unknown_gap
+                             ? 0
+                             : 1e-3 * doubt * std::min(point.duality_gap, point.value);
     return std::max(doubt * (100 * next_gain + 4 * lately), floor);
   }
 

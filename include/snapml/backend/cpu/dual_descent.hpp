@@ -249,7 +249,8 @@ class DualDescent {
     for (std::size_t at = 0; at < worker.moves.size(); ++at) {
       if (worker.moves[at] * worker.moves[at] > 3 * usual) restless.push_back(worker.kept[at]);
     }
-    for (int repeat = 0; repeat < 6; ++repeat) {
+    for (std::size_t visits = 0; !restless.empty() && visits < worker.moves.size();
+         visits += restless.size()) {
       std::size_t left = 0;
       for (std::size_t at = 0; at < restless.size(); ++at) {
         const double move = step(loss, restless[at], score_of(restless, at, worker), steps, worker);

@@ -1,0 +1,121 @@
+import pickle
+import platform
+
+import numpy as np
+import pandas as pd
+import pysnapml
+import pytest
+from scipy import sparse
+from sklearn import linear_model, svm
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+TIGHT = {"tol": 1e-12}
+
+
+def problem(classes=0, rows=300):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((rows, 8)) * (rng.random((rows, 8)) < 0.7) + np.arange(8) // 6
+    y = X @ rng.standard_normal(8) + rng.standard_normal(rows)
+    if classes:
+        y = np.searchsorted(np.quantile(y, np.arange(1, classes) / classes), y)
+    return X, y, rng.random(rows) * 2
+
+
+def excused(estimator):
+    """scikit-learn excuses its own LinearSVC from these, which demand seven digits."""
+    if not isinstance(estimator, pysnapml.SupportVectorMachine):
+        return {}
+    kinds = ("dense", "sparse")
+    return {f"check_sample_weight_equivalence_on_{kind}_data": "a hinge" for kind in kinds}
+
+
+@parametrize_with_checks(
+    [
+        pysnapml.ElasticNet(**TIGHT),
+        pysnapml.Lasso(**TIGHT),
+        pysnapml.LinearRegression(),
+        pysnapml.LinearSVC(**TIGHT),
+        pysnapml.LogisticRegression(tol=1e-15),
+        pysnapml.Ridge(),
+        pysnapml.SupportVectorMachine(),
+    ],
+    expected_failed_checks=excused,
+)
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_follows_scikit_learn(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("convert", [np.asarray, np.asfortranarray, sparse.csr_array])
+@pytest.mark.parametrize(
+    ("name", "classes", "shared", "theirs"),
+    [
+        ("Ridge", 0, {"alpha": 30}, {}),
+        ("Lasso", 0, {"alpha": 0.3}, {}),
+        ("ElasticNet", 0, {"alpha": 0.3, "l1_ratio": 0.7}, {}),
+        ("LinearRegression", 0, {}, {}),
+        ("LogisticRegression", 2, {"C": 0.1, "class_weight": "balanced"}, {}),
+        ("LogisticRegression", 4, {"C": 0.5}, {"solver": "newton-cholesky"}),
+        ("LogisticRegression", 3, {"C": 0.05, "l1_ratio": 0.6}, {"solver": "saga"}),
+        ("LinearSVC", 3, {"C": 0.2, "fit_intercept": False}, {}),
+        ("LinearSVC", 2, {"C": 0.02, "penalty": "l1", "fit_intercept": False}, {}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_equals_scikit_learn(name, classes, shared, theirs, convert):
+    X, y, weights = problem(classes)
+    limit = {} if name == "LinearRegression" else {"max_iter": 3000}
+    peer = getattr(svm if name == "LinearSVC" else linear_model, name)
+    expected = peer(**shared, **theirs, **limit, tol=1e-10).fit(X, y, weights)
+    ours = getattr(pysnapml, name)(**shared, **TIGHT).fit(convert(X), y, weights)
+    np.testing.assert_allclose(ours.coef_, expected.coef_, atol=1e-4)
+    np.testing.assert_allclose(ours.predict(convert(X)), expected.predict(X), atol=1e-4)
+
+
+def test_hinge_equals_libsvm_whose_intercept_is_free():
+    X, y, weights = problem(2)
+    expected = svm.SVC(kernel="linear", C=0.5, tol=1e-9).fit(X, y, weights)
+    ours = pysnapml.SupportVectorMachine(regularizer=2).fit(X, y, weights)
+    np.testing.assert_allclose(ours.decision_function(X), expected.decision_function(X), atol=2e-3)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="IBM's wheel is for x86-64")
+@pytest.mark.parametrize(
+    ("name", "keywords", "ours"),
+    [
+        ("LinearRegression", {}, pysnapml.Ridge(alpha=20)),
+        ("LinearRegression", {"penalty": "l1", "dual": False}, pysnapml.Lasso(alpha=20 / 300)),
+        ("LogisticRegression", {}, pysnapml.LogisticRegression(C=1 / 20)),
+        ("SupportVectorMachine", {}, pysnapml.SupportVectorMachine(regularizer=20)),
+    ],
+)
+def test_equals_ibms_package(name, keywords, ours):
+    ibm = pytest.importorskip("snapml")
+    X, y, _ = problem(0 if name == "LinearRegression" else 2)
+    X, y = X.astype(np.float32), y.astype(np.float32)
+    expected = getattr(ibm, name)(regularizer=20, tol=1e-7, max_iter=50_000, **keywords).fit(X, y)
+    ours.set_params(fit_intercept=False).fit(X, y)
+    np.testing.assert_allclose(ours.coef_.ravel(), np.ravel(expected.coef_), atol=2e-3)
+
+
+def test_running_out_warns_and_a_warm_start_goes_on():
+    X, y, _ = problem(2)
+    model = pysnapml.LogisticRegression(max_iter=1, warm_start=True)
+    with pytest.warns(ConvergenceWarning, match="did not converge"):
+        first = model.fit(X, y).objective_
+    with pytest.warns(ConvergenceWarning, match="did not converge"):
+        assert model.fit(X, y).objective_ < first
+    assert model.set_params(max_iter=50).fit(X, y).gap_ <= 1e-4 * model.objective_
+
+
+def test_frames_pickles_and_files(tmp_path):
+    frame = pd.DataFrame({"town": ["Oslo", "Rome", None] * 5, "size": np.arange(15.0)})
+    labels = ["a", "b", "c"] * 5
+    model = pysnapml.SupportVectorMachine(fit_intercept=False).fit(frame, labels)
+    assert model.coef_.shape == (3, 3)
+    model.save(tmp_path / "model")
+    loaded = pysnapml.SupportVectorMachine.load(tmp_path / "model")
+    assert loaded.get_params() == model.get_params()
+    for copy in (loaded, pickle.loads(pickle.dumps(model))):
+        np.testing.assert_array_equal(copy.decision_function(frame), model.decision_function(frame))
