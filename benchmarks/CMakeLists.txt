@@ -1,6 +1,6 @@
 find_package(benchmark REQUIRED)
 
-foreach(name IN ITEMS io snapboost)
+foreach(name IN ITEMS io linear snapboost)
   snapml_program(benchmark_${name} ${name}.cpp)
   target_link_libraries(benchmark_${name} PRIVATE benchmark::benchmark_main)
 endforeach()

@@ -1,6 +1,8 @@
 // Data for the benchmarks that need no download.
 #pragma once
 
+#include <benchmark/benchmark.h>
+
 #include <cmath>
 #include <random>
 #include <vector>
@@ -8,6 +10,10 @@
 #include "snapml/core/dataset.hpp"
 
 namespace snapml::benchmarks {
+
+inline std::size_t size_at(const benchmark::State& state, std::size_t index) {
+  return static_cast<std::size_t>(state.range(index));
+}
 
 /// Normal features, with noisy labels from products and waves of the first few.
 inline Dataset<float> dense_task(std::size_t rows, std::size_t columns, std::size_t classes) {

@@ -15,10 +15,6 @@ SnapBoostClassifier<float> depth_six(Cpu backend = {}) {
       {.num_round = rounds, .max_depth = 6, .subsample = 1, .colsample_bynode = 1}, backend);
 }
 
-std::size_t size_at(const benchmark::State& state, std::size_t index) {
-  return static_cast<std::size_t>(state.range(index));
-}
-
 void time_fit(benchmark::State& state, const Dataset<float>& data, Cpu backend = {}) {
   for ([[maybe_unused]] auto step : state) depth_six(backend).fit(data);
   state.SetLabel(to_string(backend.instruction_set_in_use()));

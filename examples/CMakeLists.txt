@@ -3,7 +3,7 @@ add_executable(example_quickstart quickstart.cpp)
 target_link_libraries(example_quickstart PRIVATE snapml::snapml)
 set_target_properties(example_quickstart PROPERTIES EXCLUDE_FROM_ALL ON)
 
-foreach(name IN ITEMS custom_loss from_a_file generate_table thread_ranks)
+foreach(name IN ITEMS custom_loss from_a_file generate_table lasso_path thread_ranks)
   snapml_program(example_${name} ${name}.cpp)
   if(SNAPML_TESTS)
     add_test(NAME "the example ${name} runs" COMMAND example_${name})

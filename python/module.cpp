@@ -225,6 +225,7 @@ void bind_linear(nb::module_& module, const char* name) {
   bind_estimator<Estimator>(module, name)
       .def("coef", [](const Self& self) { return to_numpy(self.estimator.coef()); })
       .def_prop_ro("intercept", [](const Self& self) { return self.estimator.intercept(); })
+      .def("feature_names", [](const Self& self) { return self.estimator.feature_names(); })
       .def_prop_ro("iterations",
                    [](const Self& self) { return self.estimator.model().outcome.iterations; })
       .def_prop_ro("objective",

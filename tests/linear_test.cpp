@@ -135,8 +135,18 @@ TEST_CASE("a warm start reaches the same optimum in fewer iterations") {
         next.fit(data, {.continue_from = &first.model()}).model().outcome;
     CHECK(warm.iterations < cold.iterations);
     CHECK(warm.objective == Approx(cold.objective).epsilon(2e-6));
-    check_error("is a classifier",
-                [&] { LinearRegression<double>().fit(data, {.continue_from = &first.model()}); });
+  }
+}
+
+TEST_CASE("a warm start from other data never changes the optimum") {
+  const LinearParameters poisson{.regularizer = 0.01, .loss = LinearLoss::poisson};
+  const auto steep = LinearRegression<double>(poisson).fit(table(1, {0, 1}, {1, 8}));
+  const Dataset<double> wider = table(2, {0, 1, 1, 0, 2, 2}, {1, 2, 3});
+  for (const Dataset<double>& data : {table(1, {0, 1, 60}, {1, 8, 3}), wider}) {
+    LinearRegression<double> model(poisson);
+    const double cold = model.fit(data).model().outcome.objective;
+    CHECK(model.fit(data, {.continue_from = &steep.model()}).model().outcome.objective ==
+          Approx(cold));
   }
 }
 
@@ -289,4 +299,34 @@ TEST_CASE("parameters that contradict each other are refused by name") {
   check_error("the target of row 0 is 0", [] {
     LinearRegression<double>({.loss = LinearLoss::gamma}).fit(table(1, {0, 1}, {0, 1}));
   });
+}
+
+TEST_CASE("a start that fits every row exactly ends well") {
+  Dataset<double> data = linear_table({.rows = 5000, .columns = 10});
+  data.targets = generate(data.rows(), [&](std::size_t row) {
+    return 0.3 * *data.features.cell(row, 0) - *data.features.cell(row, 1) / 7;
+  });
+  const auto exact_fit = LinearRegression<double>({.penalty = Penalty::none}).fit(data);
+  LinearRegression<double> model({.penalty = Penalty::none, .solver = Solver::newton});
+  CHECK(model.fit(data, {.continue_from = &exact_fit.model()}).converged());
+  CHECK(largest_difference(model.predict(data), numbers(data.targets)) < 1e-10);
+}
+
+TEST_CASE("a row of little or no weight may hold anything finite") {
+  for (const auto& [weight, value] : {std::pair{0.0, 1e50}, std::pair{1e-40, 1e9}}) {
+    const Dataset<double> clean = linear_table({.rows = 3000, .classes = 3});
+    Numbers values = cells(clean);
+    std::fill_n(values.begin(), clean.columns(), value);
+    Dataset<double> data = table(clean.columns(), values, numbers(clean.targets));
+    Numbers weights(data.rows(), 1);
+    weights[0] = weight;
+    data.weights = weights;
+    for (const Solver solver : {Solver::newton, Solver::coordinate_descent}) {
+      LogisticRegression<double> model({.penalty = Penalty::l1, .solver = solver});
+      const double expected = model.fit(clean.slice(1, 2999)).model().outcome.objective;
+      CAPTURE(weight, solver);
+      CHECK(model.fit(data).model().outcome.objective == Approx(expected).epsilon(1e-4));
+      CHECK(model.converged());
+    }
+  }
 }

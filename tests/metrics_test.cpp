@@ -16,6 +16,8 @@ TEST_CASE("metrics of predictions match values worked out on paper") {
   CHECK(mean_squared_error(Numbers{1, 2, 3, 4}, Numbers{1, 4, 0, 3}, weighted) == Approx(13.0 / 8));
   CHECK(r2_score(Numbers{1, 2, 3}, std::vector<float>{1, 2, 4}) == Approx(0.5));
 
+  CHECK(std::isnan(r2_score(Numbers{0.1, 0.1, 0.1}, Numbers{0, 0, 0})));
+
   const Table three{2, 3, {0.5, 0.3, 0.2, 0.1, 0.2, 0.7}};
   const MetricOptions classes{.classes = {1, 2, 9}};
   CHECK(log_loss(Numbers{2, 9}, three, classes) == Approx(-std::log(0.3 * 0.7) / 2));

@@ -220,6 +220,14 @@ TEST_CASE("the tool warns of a solver that ran out, even when quiet, and chooses
       "snapml train linear-regression steep.csv --target y --path 50,2,0.1 --validation gentle.csv "
       "-o m");
   CHECK(LinearRegression<float>::load(shell / "m").parameters().regularizer == 2);
+  shell.write("gappy.csv", "x,y\nNA,1\n");
+  shell.check_fails(
+      "snapml train linear-regression steep.csv --target y --validation gappy.csv -o kept",
+      "in the validation data");
+  CHECK(contains(
+      shell.run("snapml train linear-regression steep.csv --continue-from kept --gamma 2 -o m").err,
+      "gamma does nothing"));
+  CHECK(LinearRegression<float>::load(shell / "m").coef().values[0] == Approx(2.0 / 3));
   shell.check_fails("snapml train snapboost-regressor steep.csv --target y --path auto -o m",
                     "--path is for linear models");
 }

@@ -12,6 +12,7 @@ from scipy.special import logsumexp
 from sklearn.datasets import load_svmlight_file
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize, scale
+from threadpoolctl import threadpool_limits
 
 from . import datasets
 
@@ -30,7 +31,9 @@ class Problem:
     def objective(self, coef: Any, intercept: Any) -> float:
         coef = np.asarray(coef, np.float64).reshape(-1, self.X.shape[1])
         blocks = range(0, len(self.y), 20_000)
-        scores = np.vstack([self.X[first : first + blocks.step] @ coef.T for first in blocks])
+        # BLAS threads go on spinning after a product, and would slow the next timed fit.
+        with threadpool_limits(1, "blas"):
+            scores = np.vstack([self.X[first : first + blocks.step] @ coef.T for first in blocks])
         scores += np.ravel(intercept)
         size = np.abs(coef).sum() if self.penalty == "l1" else (coef**2).sum() / 2
         return float(self.losses(scores).sum() + self.strength * size)

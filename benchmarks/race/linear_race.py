@@ -17,7 +17,7 @@ from .races import Results, Scores, available, log
 
 CLOSE_ENOUGH = 1e-4
 # A peer is stopped once one fit takes this many times as long as ours, or as the best peer so far.
-BESIDE_OURS = 16
+BESIDE_OURS = 12
 BESIDE_BEST = 1.3
 # Importing and compiling are not timed, but must end.
 SECONDS_TO_WARM_UP = 90
@@ -84,7 +84,7 @@ def attempts(
     spent = 0.0
     for _ in range(9):
         yield (result := attempt(tol))
-        if (spent := spent + result[0]) > 1.5:
+        if (spent := spent + result[0]) > 1:
             break
 
 

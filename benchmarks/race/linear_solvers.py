@@ -16,12 +16,14 @@ from .boosters import THREADS
 from .linear_problems import Problem
 
 Solution = tuple[Any, Any]
+# None is the default, which only snapml is run at.
+Tolerance = float | None
 MANY = 100_000
 
 
 @dataclass(frozen=True)
 class Solver:
-    fit: Callable[[Problem, float], Solution]
+    fit: Callable[[Problem, Tolerance], Solution]
     # One that would penalise the intercept is given the same problem without any.
     frees_intercept: bool = True
 
@@ -31,7 +33,7 @@ def solved(model: Any, problem: Problem) -> Solution:
     return model.coef_, model.intercept_ if problem.intercept else 0
 
 
-def like_sklearn(package: str, problem: Problem, tol: float | None, **options: Any) -> Solution:
+def like_sklearn(package: str, problem: Problem, tol: Tolerance, **options: Any) -> Solution:
     models = import_module(package)
     options |= {"fit_intercept": problem.intercept} | ({} if tol is None else {"tol": tol})
     if problem.loss == "logistic":
@@ -46,11 +48,11 @@ def like_sklearn(package: str, problem: Problem, tol: float | None, **options: A
     return solved(model, problem)
 
 
-def snapml(problem: Problem, tol: float | None) -> Solution:
+def snapml(problem: Problem, tol: Tolerance) -> Solution:
     return like_sklearn("pysnapml", problem, tol, n_jobs=THREADS)
 
 
-def liblinear(kind: int, problem: Problem, tol: float) -> Solution:
+def liblinear(kind: int, problem: Problem, tol: Tolerance) -> Solution:
     from liblinear import liblinearutil
 
     cost = (0.5 if problem.loss == "squared" else 1) / problem.strength
@@ -63,7 +65,7 @@ def liblinear(kind: int, problem: Problem, tol: float) -> Solution:
     return weights[:columns], weights[columns:].sum()
 
 
-def glum(problem: Problem, tol: float) -> Solution:
+def glum(problem: Problem, tol: Tolerance) -> Solution:
     model = import_module("glum").GeneralizedLinearRegressor(
         family="binomial" if problem.loss == "logistic" else "normal",
         alpha=problem.strength / len(problem.y),
@@ -73,13 +75,13 @@ def glum(problem: Problem, tol: float) -> Solution:
     return solved(model, problem)
 
 
-def skglm(problem: Problem, tol: float) -> Solution:
+def skglm(problem: Problem, tol: Tolerance) -> Solution:
     models = import_module("skglm")
     kind = models.Lasso if problem.loss == "squared" else models.SparseLogisticRegression
     return solved(kind(problem.strength / len(problem.y), tol=tol), problem)
 
 
-def ibm(dual: bool, problem: Problem, tol: float) -> Solution:
+def ibm(dual: bool, problem: Problem, tol: Tolerance) -> Solution:
     models = import_module("snapml")
     options = {"regularizer": problem.strength, "tol": tol, "max_iter": MANY, "n_jobs": THREADS}
     if "hinge" in problem.loss:

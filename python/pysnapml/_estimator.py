@@ -137,6 +137,9 @@ class Classifier(ClassifierMixin, Estimator):
             check_classification_targets(y)
         if isinstance(self.class_weight, dict):
             labels, positions = np.unique(y, return_inverse=True)
+            unknown = [key for key in self.class_weight if key not in set(labels)]
+            if unknown and any(label not in self.class_weight for label in labels):
+                raise ValueError(f"class_weight names {unknown[0]!r}, which is not a class")
             factors = np.array([self.class_weight.get(label, 1.0) for label in labels], dtype=float)
             weights = factors[positions] * (1 if weights is None else weights)
         if y.dtype.kind in "iu" and max(-int(y.min()), int(y.max())) > 2**53:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
 
 from . import _core, _parameters
 from ._estimator import (
@@ -64,6 +65,12 @@ class _Linear(Estimator):
         if model.shortfall:
             warnings.warn(model.shortfall, ConvergenceWarning, stacklevel=2)
         return self
+
+    @property
+    def coef_names_(self) -> list[str]:
+        """What each coefficient is for: a column, or column=category."""
+        check_is_fitted(self)
+        return list(self._model.feature_names())
 
     def _objective(self, total_weight: float) -> dict[str, Any]:
         """The C++ parameters that give this class's objective."""

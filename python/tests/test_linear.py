@@ -22,14 +22,6 @@ def problem(classes=0, rows=300):
     return X, y, rng.random(rows) * 2
 
 
-def excused(estimator):
-    """scikit-learn excuses its own LinearSVC from these, which demand seven digits."""
-    if not isinstance(estimator, pysnapml.SupportVectorMachine):
-        return {}
-    kinds = ("dense", "sparse")
-    return {f"check_sample_weight_equivalence_on_{kind}_data": "a hinge" for kind in kinds}
-
-
 @parametrize_with_checks(
     [
         pysnapml.ElasticNet(**TIGHT),
@@ -40,7 +32,6 @@ def excused(estimator):
         pysnapml.Ridge(),
         pysnapml.SupportVectorMachine(),
     ],
-    expected_failed_checks=excused,
 )
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_follows_scikit_learn(estimator, check):
@@ -114,6 +105,7 @@ def test_frames_pickles_and_files(tmp_path):
     labels = ["a", "b", "c"] * 5
     model = pysnapml.SupportVectorMachine(fit_intercept=False).fit(frame, labels)
     assert model.coef_.shape == (3, 3)
+    assert model.coef_names_ == ["town=Oslo", "town=Rome", "size"]
     model.save(tmp_path / "model")
     loaded = pysnapml.SupportVectorMachine.load(tmp_path / "model")
     assert loaded.get_params() == model.get_params()

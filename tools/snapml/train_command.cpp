@@ -56,8 +56,14 @@ RegularizationPath path_of(const std::string& text) {
   return path;
 }
 
-/// The metric that ranks linear models, with less being better.
-Metric ranking_metric(const std::vector<Metric>& metrics) {
+/// The metric that ranks linear models, with less being better. Classes weigh as in training.
+template <class Estimator, class Scalar>
+Metric ranking_metric(const Estimator& estimator, Dataset<Scalar> validation) {
+  detail::LabelledRows<Scalar> rows(validation, estimator.model());
+  detail::weigh_classes(detail::or_self(nullptr), estimator.parameters().class_weight,
+                        estimator.model(), rows);
+  validation.weights = rows.data.weights;
+  const std::vector<Metric> metrics = estimator.evaluate(validation);
   for (const char* name : {"deviance", "log_loss", "mean_squared_error"}) {
     for (const Metric& metric : metrics) {
       if (metric.name == name) return metric;
@@ -66,17 +72,35 @@ Metric ranking_metric(const std::vector<Metric>& metrics) {
   return {"error", 1 - metrics[0].value};
 }
 
+void warn_of_idle_flags(const Request& request, const LinearParameters& parameters) {
+  const auto warn = [&](const char* name, bool is_used, const char* needed) {
+    if (is_used || !request.parameters.contains(name)) return;
+    std::cerr << "snapml: warning: " << name << " does nothing without " << needed << '\n';
+  };
+  warn("l1_ratio", parameters.penalty == Penalty::elasticnet, "--penalty elasticnet");
+  warn("power", parameters.loss == LinearLoss::tweedie, "--loss tweedie");
+  warn("gamma", parameters.kernel == Kernel::rbf, "--kernel rbf");
+  warn("n_components", parameters.kernel == Kernel::rbf, "--kernel rbf");
+}
+
 /// Of a path, it keeps the model that does best on the validation data, or else the last.
 template <Linear Estimator, class Scalar>
 void fit(const Request& request, Estimator& estimator, const Dataset<Scalar>& data,
          const Dataset<Scalar>* validation, const LinearOptions& options, Report& report) {
+  warn_of_idle_flags(request, estimator.parameters());
   const std::vector<Estimator> fits =
       request.path.empty() ? std::vector{estimator.fit(data, options)}
                            : estimator.fit_path(data, path_of(request.path), options);
   double best = std::numeric_limits<double>::infinity();
   for (const Estimator& each : fits) {
-    const Metric metric =
-        validation != nullptr ? ranking_metric(each.evaluate(*validation)) : Metric{};
+    Metric metric{};
+    try {
+      if (validation != nullptr) metric = ranking_metric(each, *validation);
+    } catch (const DataError& error) {
+      fits.back().save(request.output);
+      detail::fail<DataError>("in the validation data, ", error.what(),
+                              ". The last model is saved all the same");
+    }
     if (validation == nullptr || metric.value < best || !estimator.is_fitted()) {
       estimator = each;
       best = metric.value;
@@ -111,7 +135,8 @@ void train_on(const Request& request, const Dataset<Scalar>& data, const ModelFi
   if (earlier.is_fitted()) options.continue_from = &earlier.model();
   std::optional<Dataset<Scalar>> validation;
   if (!request.validation.empty()) {
-    const Schema& schema = earlier.is_fitted() ? earlier.model().schema : data.schema;
+    const Schema& schema =
+        earlier.is_fitted() && !Linear<Estimator> ? earlier.model().schema : data.schema;
     validation =
         load<Scalar>(open_input(request.validation), reading_like(schema, request.reading));
     require_target(request.validation, *validation);
@@ -173,7 +198,8 @@ void train(const Request& request) {
     if (request.continue_from.empty()) return;
     const Estimator loaded = Estimator::read(earlier.emplace(open_input(request.continue_from)));
     earlier_schema = loaded.model().schema;
-    reading.like = &earlier_schema;
+    // A linear model takes only a start from it, so the flags may describe the data afresh.
+    if (!is_linear || reading.target.text.empty()) reading.like = &earlier_schema;
     if constexpr (!Linear<Estimator>) {
       precision =
           loaded.model().forest.single_precision != 0 ? Precision::single : Precision::twice;

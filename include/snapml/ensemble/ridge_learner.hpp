@@ -22,6 +22,10 @@ class RidgeLearner {
         first_row_(sum_before(ranks, data.rows())) {
     FeatureMap& map = model.ridges.map;
     const bool is_new = model.ridges.coefficients.empty();
+    if (!is_new && std::cmp_not_equal(map.components, parameters.n_components)) {
+      fail<ParameterError>("n_components is ", parameters.n_components,
+                           ", but the model to continue from has ", map.components);
+    }
     if (is_new) map.fills = means_of_present(data, model.schema.columns);
     fail_together(ranks, [&] { map.check_cells(model.schema, data.features); });
     const Dataset<Scalar> encoded = map.encoded(model.schema, data);
@@ -31,7 +35,8 @@ class RidgeLearner {
                                   FeatureMap::encoded_width(model.schema), responses, true, [] {});
       map.draw_frequencies(static_cast<std::size_t>(parameters.n_components),
                            parameters.gamma ? Vector(problem.columns, *parameters.gamma)
-                                            : gammas_by_spread(model.schema, problem.variances),
+                                            : gammas_by_spread(model.schema, problem.variances,
+                                                               parameters.categorical_features),
                            parameters.random_state);
       adopt_first(ranks, map.frequencies);
       model.ridges.coefficients.assign((map.components + 1) * model.loss.outputs, 0);
@@ -84,8 +89,10 @@ class RidgeLearner {
     return means;
   }
 
-  /// Users of trees do not scale their columns, so each column is given the same say.
-  static Vector gammas_by_spread(const Schema& schema, const Vector& variances) {
+  /// Users of trees do not scale their columns, so each column is given the same say. One whose
+  /// numbers are only codes for categories is given none.
+  static Vector gammas_by_spread(const Schema& schema, const Vector& variances,
+                                 const std::vector<int>& coded) {
     const double share = 0.5 / static_cast<double>(schema.columns);
     Vector gammas;
     for (std::size_t column = 0; column < schema.columns; ++column) {
@@ -93,7 +100,8 @@ class RidgeLearner {
         gammas.insert(gammas.end(), schema.categories[column].size(), share);
       } else {
         const double variance = variances[gammas.size()];
-        gammas.push_back(variance > 0 ? share / variance : 0);
+        const bool is_code = std::count(coded.begin(), coded.end(), static_cast<int>(column)) > 0;
+        gammas.push_back(variance > 0 && !is_code ? share / variance : 0);
       }
     }
     return gammas;

@@ -63,7 +63,7 @@ struct SnapBoostModel : detail::SupervisedModel {
     return SupervisedModel::is_sound() && forest.is_sound(schema.columns) &&
            forest.outputs == loss.outputs && base_scores.size() == loss.outputs &&
            detail::all_finite(base_scores) &&
-           (!has_ridges || ridges.is_sound(schema, loss.outputs));
+           (!has_ridges || (ridges.map.components > 0 && ridges.is_sound(schema, loss.outputs)));
   }
 
   template <class Archive, class Self>

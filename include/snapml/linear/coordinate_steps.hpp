@@ -23,6 +23,8 @@ class CoordinateSteps final : public StepSource {
     step.gap = prefers_dense_ || objective_.loss.has_jump()
                    ? unknown_gap
                    : progress_.gap(separate_gains(point), point);
+    // Ranks with other threads have run other epochs.
+    adopt_first(problem_.ranks, step.gap);
     if (step.gap <= allowance) return;
     const bool is_complete = choose_working_set(point);
     const std::vector<Coordinate> coordinates = make_coordinates(point);

@@ -29,7 +29,7 @@ namespace snapml::detail {
 struct FeatureMap {
   /// Whether an encoded row is scaled to length 1.
   std::uint32_t normalizes = 0;
-  /// Empty, or what stands for a missing number in each column.
+  /// Empty, or what stands for a missing or infinite number in each column.
   Vector fills;
   /// The number of Fourier features, or 0.
   std::uint64_t components = 0;
@@ -94,7 +94,7 @@ struct FeatureMap {
   }
 
   double filled(std::size_t column, double value) const {
-    return !fills.empty() && std::isnan(value) ? fills[column] : value;
+    return !fills.empty() && !std::isfinite(value) ? fills[column] : value;
   }
 
   /// What normalises a row whose squares sum to this.

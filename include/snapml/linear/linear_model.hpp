@@ -28,8 +28,8 @@ struct LinearModel : detail::SupervisedModel {
                             ": after ", iterations, " iterations the objective is ",
                             static_cast<float>(objective), ", and may be up to ",
                             static_cast<float>(gap), " above its least value. ",
-                            ran_out ? "Raise max_iter, or scale" : "Scale",
-                            " the columns, or raise tol or the regularizer");
+                            ran_out ? "Raise max_iter or tol" : "Raise tol",
+                            ", scale the columns, or strengthen the penalty");
     }
   };
 

@@ -17,7 +17,7 @@ struct LinearOptions {
   Callback callback{};
   /// Each rank passes its own rows, and all get the same model.
   Communicator* communicator = nullptr;
-  /// A warm start. The new model keeps this one's columns, categories, classes and kernel.
+  /// A warm start, which is used if it has as many coefficients. It cannot change the optimum.
   const LinearModel* continue_from = nullptr;
 };
 

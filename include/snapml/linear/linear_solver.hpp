@@ -129,9 +129,14 @@ class LinearSolver {
   }
 
   void solve_primal(Vector& coefficients, bool is_warm, Convergence& convergence) {
-    const double null_value = is_warm ? unknown_gap : start_on_sample(coefficients, convergence);
+    double null_value = is_warm ? unknown_gap : start_on_sample(coefficients, convergence);
     PrimalObjective<Backend> objective = make_objective(convergence.aim());
     const std::unique_ptr<StepSource> steps = make_steps(objective);
+    // A start from other data may be far worse than none.
+    if (is_warm) {
+      null_value = objective.move_to(problem_.constant_model(loss_)).value;
+      if (!loss_.has_log_link()) convergence.set_scale(null_value);
+    }
     Point start = objective.move_to(std::move(coefficients));
     if (!(start.value < null_value)) start = objective.move_to(problem_.constant_model(loss_));
     coefficients = NewtonSolver<Backend>(objective, *steps, convergence).solve(std::move(start));

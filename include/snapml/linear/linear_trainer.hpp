@@ -41,12 +41,8 @@ class LinearTrainer {
     const Dataset<Scalar> data =
         checked_for_training(ranks_, given, options.sample_weight, options.offset,
                              [&] { check_linear_parameters(parameters_, family); });
-    if (options.continue_from != nullptr) {
-      resume(*options.continue_from, family);
-    } else {
-      describe_data(ranks_, data, family != LinearFamily::regression, model_);
-      model_.function.map.normalizes = parameters_.normalize ? 1 : 0;
-    }
+    describe_data(ranks_, data, family != LinearFamily::regression, model_);
+    model_.function.map.normalizes = parameters_.normalize ? 1 : 0;
     loss_ = row_loss(parameters_, family, model_.classes.size());
     model_.loss = link_of(loss_, model_.classes.size());
     model_.outcome = {loss_.kind};
@@ -57,16 +53,21 @@ class LinearTrainer {
     keep_responses(rows.data.rows(), std::move(rows.classes), rows.data.targets, rows.data.weights,
                    rows.data.offsets);
     make_problem(rows.data);
+    take_warm_start(options.continue_from);
     preparation_seconds_ = clock_.seconds();
   }
 
   /// One fit for each strength on the path, or just for the parameters' own.
   std::vector<LinearFit> train(const RegularizationPath* path) {
-    std::vector<LinearFit> fits;
-    for (const double regularizer :
-         path != nullptr ? regularizers_on(*path) : Vector{parameters_.regularizer}) {
+    const Vector regularizers =
+        path != nullptr ? regularizers_on(*path) : Vector{parameters_.regularizer};
+    for (const double regularizer : regularizers) {
       parameters_.regularizer = regularizer;
       check_linear_parameters(parameters_, family_of(loss_.kind));
+    }
+    std::vector<LinearFit> fits;
+    for (const double regularizer : regularizers) {
+      parameters_.regularizer = regularizer;
       fits.push_back({regularizer, fits.empty() ? model_ : fits.back().model});
       solve(fits.back());
       if (fits.back().report.stop_reason == StopReason::cancelled) break;
@@ -75,24 +76,15 @@ class LinearTrainer {
   }
 
  private:
-  void resume(const LinearModel& earlier, LinearFamily family) {
-    const FeatureMap& map = earlier.function.map;
-    if (earlier.is_classifier() == (family == LinearFamily::regression)) {
-      fail<ParameterError>("the model to continue from is a ",
-                           earlier.is_classifier() ? "classifier" : "regressor");
-    }
-    const int components = parameters_.kernel == Kernel::rbf ? parameters_.n_components : 0;
-    if (std::cmp_not_equal(map.components, components) ||
-        (map.normalizes != 0) != parameters_.normalize) {
-      fail<ParameterError>(
-          "the model to continue from has another kernel, n_components or normalize");
-    }
-    model_ = earlier;
-    // Scores under another link are no start at all.
-    if (!earlier.is_classifier() &&
-        earlier.loss.link() != link_of(row_loss(parameters_, family), 0).link()) {
-      model_.function.coefficients.clear();
-    }
+  /// A start changes only how long the solve takes, so one that does not fit is simply not used.
+  void take_warm_start(const LinearModel* earlier) {
+    const bool fits =
+        earlier != nullptr && earlier->loss.link() == model_.loss.link() &&
+        earlier->loss.outputs == model_.loss.outputs &&
+        earlier->function.coefficients.size() == (problem_->columns + 1) * model_.loss.outputs;
+    if (sum_count(ranks_, fits ? 1 : 0) < ranks_.size()) return;
+    model_.function.coefficients = earlier->function.coefficients;
+    adopt_first(ranks_, model_.function.coefficients);
   }
 
   void keep_responses(std::size_t rows, std::vector<std::uint16_t> classes, Values targets,
@@ -129,13 +121,11 @@ class LinearTrainer {
       const double variance =
           LinearProblem(backend_, ranks_, features.features, width, responses, true, refuse_cells)
               .total_variance;
-      if (map.components == 0) {
-        map.draw_frequencies(
-            static_cast<std::size_t>(parameters_.n_components),
-            Vector(width, parameters_.gamma.value_or(variance > 0 ? 1 / variance : 1)),
-            parameters_.random_state);
-        adopt_first(ranks_, map.frequencies);
-      }
+      map.draw_frequencies(
+          static_cast<std::size_t>(parameters_.n_components),
+          Vector(width, parameters_.gamma.value_or(variance > 0 ? 1 / variance : 1)),
+          parameters_.random_state);
+      adopt_first(ranks_, map.frequencies);
       fail_together(ranks_,
                     [&] { features = map.fourier_features<Scalar>(backend_, features.features); });
     }

@@ -15,9 +15,13 @@ class NewtonSolver {
   /// `start` is the last point that was evaluated.
   Vector solve(Point start) {
     point_ = std::move(start);
+    if (!std::isfinite(point_.value) && !objective_.pass.precise) use_doubles();
     if (!std::isfinite(point_.value))
       fail<DataError>("the objective overflowed; check the targets, weights and offsets");
-    convergence_.set_scale(point_.objective());
+    // Under a log link, one bad offset makes the first objective as large as it likes.
+    const double usual =
+        objective_.loss.has_log_link() ? 1e3 * objective_.problem.weight : unknown_gap;
+    convergence_.set_scale(std::min(point_.objective(), usual));
     std::size_t rounds = 0;
     while (convergence_.goes_on(point_.objective(), bound_gap(), rounds)) {
       rounds = 1;
@@ -33,24 +37,22 @@ class NewtonSolver {
   }
 
  private:
+  double allowance() const { return convergence_.allowance(point_.objective()); }
+
   /// The gap at the point. Unless the duality gap ends the solve, the next step is found too.
   double bound_gap() {
-    const double allowance = convergence_.allowance(point_.objective());
-    if (!objective_.pass.precise && objective_.outgrows_floats(point_, allowance)) use_doubles();
-    point_.duality_gap = objective_.duality_gap(point_);
-    const double duality_gap = point_.duality_gap + point_.sums.rounding_gap;
-    if (std::min(duality_gap, point_.objective()) <= allowance) return duality_gap;
-    propose(allowance);
-    if (step_.needs_doubles != 0 && !objective_.pass.precise) {
+    if (!objective_.pass.precise && objective_.outgrows_floats(point_, allowance())) use_doubles();
+    while (true) {
+      point_.duality_gap = objective_.duality_gap(point_);
+      const double duality_gap = point_.duality_gap + point_.sums.rounding_gap;
+      if (std::min(duality_gap, point_.objective()) <= allowance()) return duality_gap;
+      steps_.propose(point_, allowance(), step_);
+      adopt_first(objective_.problem.ranks, step_);
+      if (step_.needs_doubles == 0 || objective_.pass.precise) {
+        return std::min(duality_gap, trusted_gap() + 1.4 * point_.sums.rounding_gap);
+      }
       use_doubles();
-      propose(allowance);
     }
-    return std::min(duality_gap, trusted_gap() + 1.4 * point_.sums.rounding_gap);
-  }
-
-  void propose(double allowance) {
-    steps_.propose(point_, allowance, step_);
-    adopt_first(objective_.problem.ranks, step_);
   }
 
   /// A row that is about to leave its margin makes the model look better than it is. The next model
@@ -76,9 +78,7 @@ class NewtonSolver {
   /// not.
   void adjust_caution() {
     RowLoss& loss = objective_.loss;
-    if (loss.is_quadratic() ||
-        (step_.is_fresh == 0 && step_.decrease > convergence_.allowance(point_.objective())))
-      return;
+    if (loss.is_quadratic() || (step_.is_fresh == 0 && step_.decrease > allowance())) return;
     const LinearProblem<Backend>& problem = objective_.problem;
     const double rows = problem.rows / static_cast<double>(objective_.pass.thinning);
     const double weight = problem.weight / problem.rows;
@@ -89,8 +89,7 @@ class NewtonSolver {
     if (objective_.last_step < (loss.has_bend() ? 0.12 : 0.4)) {
       loss.caution = std::max(8 * loss.caution, usual);
     } else {
-      const bool is_over = loss.caution < usual / 30 ||
-                           8 * step_.decrease < convergence_.allowance(point_.objective());
+      const bool is_over = loss.caution < usual / 30 || 8 * step_.decrease < allowance();
       loss.caution = is_over ? 0 : loss.caution / (objective_.last_step < 1 ? 1 : 3);
     }
   }
@@ -114,13 +113,12 @@ class NewtonSolver {
   void use_doubles() {
     objective_.pass.precise = true;
     point_ = objective_.move_to(std::move(point_.coefficients));
-    point_.duality_gap = objective_.duality_gap(point_);
     steps_.forget();
   }
 
   bool may_sharpen() const {
     return objective_.loss.kind == LinearLoss::hinge && objective_.loss.constant > 1e-13 &&
-           point_.sums.rounding_gap > 0.55 * convergence_.allowance(point_.objective());
+           point_.sums.rounding_gap > 0.55 * allowance();
   }
 
   /// One model that is stale or cautious may expect too little, so several must agree.
@@ -135,8 +133,7 @@ class NewtonSolver {
   /// The optimum is piecewise linear in the corner's width, so the last two predict the next.
   void sharpen_corner() {
     double& width = objective_.loss.constant;
-    const double needed =
-        0.4 * convergence_.allowance(point_.objective()) / point_.sums.rounding_gap;
+    const double needed = 0.4 * allowance() / point_.sums.rounding_gap;
     const double narrower = width * std::clamp(std::sqrt(needed), 0.25, 0.8);
     Vector direction(point_.coefficients.size());
     if (!wider_optimum_.empty()) {

@@ -73,7 +73,7 @@ inline ScoredRows score_predictions(const Values& targets, Table table,
       fail<DataError>("there are ", targets.size(), " targets, but predictions for ", table.rows,
                       " rows");
     }
-    if (!has_classes && table.columns != 1 && table.rows > 0) {
+    if ((has_classes ? table.columns == 0 : table.columns != 1) && table.rows > 0) {
       fail<DataError>("the predictions have ", table.columns, " columns; this metric takes one");
     }
     check_targets(table.rows, targets, options.sample_weight, {});

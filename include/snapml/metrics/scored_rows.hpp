@@ -71,7 +71,8 @@ class ScoredRows {
     const double variance =
         rows_.mean([&](std::size_t row) { return std::pow(targets_[row] - mean, 2); });
     const double squared = mean_squared_error();
-    return variance > 0 ? 1 - squared / variance : std::nan("");
+    // The mean of equal numbers may be rounded.
+    return variance > 1e-31 * mean * mean ? 1 - squared / variance : std::nan("");
   }
 
   /// The usual metrics for the kind of model. A classifier's scores are logits unless

@@ -32,7 +32,9 @@ struct SupervisedModel {
            Codec<Objective>::is_within(loss.objective, {}) &&
            is_classifier() == (loss.objective == Objective::logloss) &&
            (schema.class_names.empty() || schema.class_names.size() == classes.size()) &&
-           loss.outputs == (classes.size() > 2 ? classes.size() : 1) && all_finite(classes);
+           loss.outputs == (classes.size() > 2 ? classes.size() : 1) && all_finite(classes) &&
+           std::adjacent_find(classes.begin(), classes.end(), std::greater_equal<>()) ==
+               classes.end();
   }
 
   template <class Archive, class Self>

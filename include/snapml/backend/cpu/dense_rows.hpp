@@ -31,7 +31,7 @@ class DenseRows final : public FeatureRows {
 
   void choose_shifts(std::span<const double> weights) override {
     shifts_.assign(tile_width<Scalar>(instruction_set(), columns()), 0);
-    const std::size_t row = first_with_weight(weights);
+    const std::size_t row = heaviest_row(weights);
     for (std::size_t j = 0; row < rows() && j < columns(); ++j) shifts_[j] = *matrix_.cell(row, j);
   }
 

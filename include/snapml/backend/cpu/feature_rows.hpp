@@ -49,7 +49,10 @@ struct ColumnCursor {
   double shift;
   double factor;
 
-  void put(double cell) { *value++ = static_cast<float>((cell - shift) * factor); }
+  /// Only a row without weight can lie far enough out to be clamped.
+  void put(double cell) {
+    *value++ = static_cast<float>(std::clamp((cell - shift) * factor, -1e15, 1e15));
+  }
 };
 
 class FeatureRows {
@@ -136,11 +139,10 @@ class FeatureRows {
     }
   }
 
-  /// The first row that has weight, or `rows()`.
-  std::size_t first_with_weight(std::span<const double> weights) const {
-    std::size_t row = 0;
-    while (row < weights.size() && weights[row] == 0) ++row;
-    return row;
+  /// The first row of the greatest weight.
+  static std::size_t heaviest_row(std::span<const double> weights) {
+    return static_cast<std::size_t>(std::max_element(weights.begin(), weights.end()) -
+                                    weights.begin());
   }
 
   void set_centres(const Vector& centres) { centres_ = centres; }

@@ -37,15 +37,18 @@ class SparseFeatureRows final : public FeatureRows {
   }
 
   void choose_shifts(std::span<const double> weights) override {
+    shifts_.clear();
     // Columns stay candidates while every row with weight has them.
     std::vector<std::uint32_t> seen(columns());
     Vector values(columns());
     std::uint32_t visited = 0;
-    for (std::size_t row = first_with_weight(weights); row < rows(); ++row) {
+    if (rows() > 0)
+      for_each_entry(heaviest_row(weights),
+                     [&](std::size_t j, double value) { values[j] = value; });
+    for (std::size_t row = 0; row < rows(); ++row) {
       if (!weights.empty() && weights[row] == 0) continue;
       bool any_left = false;
-      for_each_entry(row, [&](std::size_t j, double value) {
-        if (visited == 0) values[j] = value;
+      for_each_entry(row, [&](std::size_t j, double) {
         any_left |= seen[j] == visited;
         seen[j] += seen[j] == visited ? 1U : 0U;
       });
@@ -53,7 +56,7 @@ class SparseFeatureRows final : public FeatureRows {
       if (!any_left) return;
     }
     for (std::size_t j = 0; j < columns(); ++j) values[j] = seen[j] == visited ? values[j] : 0;
-    shifts_ = std::move(values);
+    if (visited > 0) shifts_ = std::move(values);
   }
 
   ColumnMoments moments(Interval in_rows, std::span<const double> weights) const override {
