@@ -5,7 +5,7 @@
 #include <snapml/snapml.hpp>
 #include <vector>
 
-int main() {
+int main() try {
   const std::size_t rows = 600;
   const std::size_t columns = 200;
   std::mt19937 engine(1);
@@ -27,4 +27,7 @@ int main() {
     best = std::max(best, r2);
   }
   return best > 0.9 ? 0 : 1;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
 }

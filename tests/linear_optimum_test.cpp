@@ -232,3 +232,16 @@ TEST_CASE("three ranks find the optimum of one, by every solver") {
     CHECK(objectives[0] == Approx(least).epsilon(2e-7));
   }
 }
+
+TEST_CASE("a penalty so strong that the model gains almost nothing still gives it a direction") {
+  const Dataset<float> data = linear_table<float>({.rows = 6000, .columns = 40, .classes = 2});
+  for (const LinearLoss loss :
+       {LinearLoss::squared_error, LinearLoss::logistic, LinearLoss::squared_hinge}) {
+    for (const bool dual : {false, true}) {
+      CAPTURE(name_of(loss), dual);
+      with_linear<float>({.regularizer = 1e8, .loss = loss, .dual = dual}, {}, [&](auto estimator) {
+        CHECK(roc_auc_score(data.targets, estimator.fit(data).predict_raw(data)) > 0.8);
+      });
+    }
+  }
+}

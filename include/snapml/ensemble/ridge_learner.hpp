@@ -4,7 +4,7 @@
 #include <span>
 
 #include "snapml/ensemble/boosting_task.hpp"
-#include "snapml/linear/linear_solver.hpp"
+#include "snapml/linear/direct_solver.hpp"
 
 namespace snapml::detail {
 
@@ -18,7 +18,7 @@ class RidgeLearner {
                const Dataset<Scalar>& data, SnapBoostModel& model)
       : backend_(backend),
         ranks_(ranks),
-        ridge_{.regularizer = parameters.regularizer, .solver = Solver::direct},
+        regularizer_(parameters.regularizer),
         first_row_(sum_before(ranks, data.rows())) {
     FeatureMap& map = model.ridges.map;
     const bool is_new = model.ridges.coefficients.empty();
@@ -141,12 +141,17 @@ class RidgeLearner {
   }
 
   Vector fit(double learning_rate) {
-    Vector coefficients;
     if (sum_real(ranks_, std::accumulate(weights_.begin(), weights_.end(), 0.0)) == 0)
       return Vector(features_.columns() + 1);
     LinearProblem problem(backend_, ranks_, features_.features, features_.columns(),
                           {{targets_, {}}, weights_, {}}, true, [] {});
-    LinearSolver<Backend>(problem, ridge_, {}).solve(coefficients, {}, {}, {});
+    const Callback silent;
+    const Stopwatch clock;
+    Convergence convergence(ranks_, 1e-4, 1e-4, {.most_rounds = 10}, silent, clock);
+    Vector coefficients = problem.constant_model({});
+    solve_directly(problem, regularizer_, false, coefficients, convergence);
+    problem.shift_intercepts(coefficients, -1);
+    adopt_first(ranks_, coefficients);
     for (double& coefficient : coefficients) coefficient *= learning_rate;
     if (!all_finite(coefficients)) fail<DataError>("a ridge model overflowed; lower learning_rate");
     return coefficients;
@@ -154,7 +159,7 @@ class RidgeLearner {
 
   const Backend& backend_;
   Communicator& ranks_;
-  LinearParameters ridge_;
+  double regularizer_;
   std::uint64_t first_row_;
   Dataset<float> features_;
   Vector targets_;

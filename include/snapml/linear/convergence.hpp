@@ -25,8 +25,14 @@ class Convergence {
   std::size_t rounds_left() const { return progress_.most_rounds - progress_.round; }
   const Stopwatch& clock() const { return clock_; }
 
-  /// The gap that would end the solve. An objective that tends to zero is given up on near there.
-  double allowance(double objective) const { return std::max(aim_ * objective, floor_); }
+  /// The gap that would end the solve. Coefficients that do little for the objective are still
+  /// found to a digit or so. An objective that tends to zero is given up on near there.
+  double allowance(double objective) const {
+    return std::max(std::min(aim_ * objective, std::max(1e-7 * objective, 0.01 * effect_)), floor_);
+  }
+
+  /// Says about how much the coefficients lower the objective.
+  void set_effect(double effect) { effect_ = effect; }
 
   /// Says what an objective of the usual size is.
   void set_scale(double objective) { floor_ = std::max(floor_, 1e-24 * objective); }
@@ -73,6 +79,7 @@ class Convergence {
   double tolerance_;
   double aim_;
   double floor_ = 0;
+  double effect_ = 0;
   /// From the last gap that was within the tolerance.
   double lower_bound_ = 0;
   Progress progress_;

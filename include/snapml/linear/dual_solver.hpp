@@ -56,12 +56,13 @@ class DualSolver {
  private:
   /// A check costs a pass, so epochs go on until their own estimates make it likely to succeed.
   /// Returns how many there were.
-  std::size_t descend(const Convergence& convergence) {
+  std::size_t descend(Convergence& convergence) {
     const double due = passes_ + std::max(12.0, passes_ / 3);
     std::size_t epochs = 0;
     while (epochs < convergence.rounds_left() && passes_ < due) {
       const double earlier = estimated_gap_;
       run_epoch();
+      convergence.set_effect(problem_.effect_of(model_, problem_.weight / 4, l2_));
       ++epochs;
       // An estimate is of the point before its epoch.
       expected_gap_ = estimated_gap_ * std::clamp(estimated_gap_ / earlier, 0.1, 1.0);

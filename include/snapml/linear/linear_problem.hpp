@@ -79,6 +79,20 @@ class LinearProblem {
             max_over(ranks, own.factorisation)};
   }
 
+  /// Whether a solve to this relative gap has to start in doubles. Sparse products always are.
+  bool needs_doubles(double aim) const { return is_sparse || exceeds_floats || aim < 1e-7; }
+
+  /// About what the coefficients gain over zeros, given the sum of the rows' curvatures.
+  double effect_of(const Vector& coefficients, double curvature, double l2) const {
+    const std::size_t outputs = coefficients.size() / (columns + 1);
+    double total = 0;
+    for (std::size_t j = 0, i = 0; j < columns; ++j) {
+      for (std::size_t k = 0; k < outputs; ++k, ++i)
+        total += (curvature * variances[j] + l2) * coefficients[i] * coefficients[i];
+    }
+    return total / 2;
+  }
+
   /// Zeroes the entries of the coefficients that may not move.
   void pin(std::span<double> values) const {
     const std::size_t outputs = values.size() / (columns + 1);

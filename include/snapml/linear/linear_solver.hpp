@@ -53,7 +53,8 @@ class LinearSolver {
     if (loss_.kind == LinearLoss::hinge) loss_.constant = is_warm ? 0.05 : 0.4;
 
     if (solver_ == Solver::direct) {
-      solve_directly(coefficients, convergence);
+      solve_directly(problem_, penalty_.l2, parameters_.solver.has_value(), coefficients,
+                     convergence);
     } else if (!is_dual()) {
       solve_primal(coefficients, is_warm, convergence);
     } else if (!solve_dual(coefficients, is_warm, convergence)) {
@@ -71,14 +72,12 @@ class LinearSolver {
     return rows * costs_.hessian_row + costs_.factorisation * unknowns_ * unknowns_ * unknowns_;
   }
 
-  double qr_cost() const { return (problem_.rows + 3 * unknowns_) * unknowns_ * unknowns_; }
-
   Solver choose_solver() const {
     if (parameters_.dual.value_or(false)) return Solver::coordinate_descent;
     if (loss_.is_quadratic() && penalty_.l1 == 0) {
       // Without a penalty, users want the one exact answer, and no duality gap can vouch for it.
       const bool is_cheap =
-          gram_cost(problem_.rows) < std::max(2 * costs_.pass, penalty_.is_none() ? 5e9 : 3e7);
+          gram_cost(problem_.rows) < std::max(2 * costs_.pass, penalty_.is_none() ? 5e9 : 1e7);
       if (is_cheap && unknowns_ <= largest_hessian) return Solver::direct;
     }
     const double hessian_cost = gram_cost(std::min(problem_.rows, 8 * unknowns_));
@@ -114,9 +113,11 @@ class LinearSolver {
   }
 
   PrimalObjective<Backend> make_objective(double aim, std::size_t thinning = 1) const {
-    const bool is_precise = problem_.is_sparse || problem_.exceeds_floats || aim < 1e-7;
     const auto share = 1 / static_cast<double>(thinning);
-    return {problem_, loss_, {penalty_.l1 * share, penalty_.l2 * share}, {is_precise, thinning}};
+    return {problem_,
+            loss_,
+            {penalty_.l1 * share, penalty_.l2 * share},
+            {problem_.needs_doubles(aim), thinning}};
   }
 
   std::unique_ptr<StepSource> make_steps(PrimalObjective<Backend>& objective) const {
@@ -159,29 +160,6 @@ class LinearSolver {
     coefficients = NewtonSolver<Backend>(objective, *steps, rough).solve(std::move(start));
     if (loss_.kind == LinearLoss::hinge) loss_.constant = std::max(objective.loss.constant, 0.1);
     return 1.1 * null_value;
-  }
-
-  /// Normal equations, refined until they are exact, or QR if that is cheap or they are singular.
-  void solve_directly(Vector& coefficients, Convergence& convergence) {
-    if (qr_cost() > 1e7) {
-      PrimalObjective<Backend> objective = make_objective(convergence.aim());
-      objective.pass.precise |= !problem_.holds_floats;
-      QuasiNewtonSteps<Backend> steps(objective, true, parameters_.random_state);
-      Point start = objective.move_to(coefficients);
-      Step step;
-      steps.propose(start, 0, step);
-      if (step.needs_doubles != 0 && !objective.pass.precise) {
-        objective.pass.precise = true;
-        start = objective.move_to(coefficients);
-        steps.forget();
-        steps.propose(start, 0, step);
-      }
-      if (steps.pivot() > 1e-9 || (qr_cost() > 2e10 && !parameters_.solver)) {
-        coefficients = NewtonSolver<Backend>(objective, steps, convergence).solve(std::move(start));
-        return;
-      }
-    }
-    convergence.goes_on(solve_by_qr(problem_, penalty_.l2, coefficients), 0);
   }
 
   LinearProblem<Backend>& problem_;

@@ -41,6 +41,13 @@ class NewtonSolver {
 
   /// The gap at the point. Unless the duality gap ends the solve, the next step is found too.
   double bound_gap() {
+    // A rounded hinge's own curvature would make a model that does nothing seem to do much.
+    const LinearProblem<Backend>& problem = objective_.problem;
+    const double curvature = objective_.loss.has_margin()
+                                 ? problem.weight / static_cast<double>(objective_.pass.thinning)
+                                 : point_.sums.curvatures[0];
+    convergence_.set_effect(
+        problem.effect_of(point_.coefficients, curvature, objective_.penalty.l2));
     if (!objective_.pass.precise && objective_.outgrows_floats(point_, allowance())) use_doubles();
     while (true) {
       point_.duality_gap = objective_.duality_gap(point_);

@@ -87,8 +87,9 @@ class DualDescent {
   /// Takes back the last epoch's steps.
   void undo() {
     for (const Worker& worker : workers_) {
-      for (auto step = worker.earlier.rbegin(); step != worker.earlier.rend(); ++step)
-        rows_[step->first].dual = step->second;
+      for (std::size_t i = worker.earlier.size(); i-- > 0;) {
+        rows_[worker.earlier[i].first].dual = worker.earlier[i].second;
+      }
     }
   }
 

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <bit>
 #include <numeric>
 
+#include "snapml/backend/cpu/csr_entries.hpp"
 #include "snapml/backend/cpu/feature_rows.hpp"
-#include "snapml/core/matrix_view.hpp"
 
 namespace snapml::detail::cpu {
 
@@ -15,14 +14,7 @@ class SparseFeatureRows final : public FeatureRows {
  public:
   /// The matrix has a value for each entry, and may be narrower than `columns`.
   SparseFeatureRows(InstructionSet set, const MatrixView<Scalar>& matrix, std::size_t columns)
-      : FeatureRows(set, matrix.rows, columns), matrix_(matrix) {
-    // Columns fit 32 bits, so of a wider index only the low half is read.
-    matrix.indices.visit([&](const auto* indices) {
-      index_step_ = sizeof(*indices);
-      const bool low_is_last = index_step_ == 8 && std::endian::native == std::endian::big;
-      indices_ = reinterpret_cast<const char*>(indices) + (low_is_last ? 4 : 0);
-    });
-  }
+      : FeatureRows(set, matrix.rows, columns), matrix_(matrix), entries_(matrix) {}
 
   std::size_t entries_before(std::size_t row) const override {
     return rows() == 0 ? 0 : matrix_.starts[row] - matrix_.starts[0];
@@ -114,20 +106,8 @@ class SparseFeatureRows final : public FeatureRows {
     expand(row, factor, cells);
   }
 
-  void prefetch(std::size_t row) const override {
-    const Interval line = matrix_.line(row);
-    const std::size_t end = std::min(line.end, line.begin + 256);
-    for (std::size_t at = line.begin; at < end; at += cache_line / sizeof(Scalar)) {
-      __builtin_prefetch(matrix_.values + at);
-      __builtin_prefetch(indices_ + at * index_step_);
-    }
-    __builtin_prefetch(matrix_.values + end);
-    __builtin_prefetch(indices_ + end * index_step_);
-  }
-
-  void prefetch_start(std::size_t row) const override {
-    matrix_.starts.visit([&](const auto* starts) { __builtin_prefetch(starts + row); });
-  }
+  void prefetch(std::size_t row) const override { entries_.prefetch(row); }
+  void prefetch_start(std::size_t row) const override { entries_.prefetch_start(row); }
 
   bool add_sparse_gram(std::span<const std::uint32_t> in_rows, const double* factors,
                        SquareMatrix& gram) const override {
@@ -159,16 +139,14 @@ class SparseFeatureRows final : public FeatureRows {
   double dot_row(std::size_t row, const double* vector, double* /*scratch*/) const override {
     if (!shifts_.empty())
       return sum_over(row, [vector](std::size_t j, double value) { return value * vector[j]; });
-    return index_step_ == 4 ? dot_entries<4>(matrix_.line(row), vector)
-                            : dot_entries<8>(matrix_.line(row), vector);
+    return entries_.dot(row, vector);
   }
 
   void add_row(std::size_t row, double factor, double* vector,
                const double* /*scratch*/) const override {
     if (!shifts_.empty())
       return for_each_entry(row, [=](std::size_t j, double value) { vector[j] += factor * value; });
-    index_step_ == 4 ? add_entries<4>(matrix_.line(row), factor, vector)
-                     : add_entries<8>(matrix_.line(row), factor, vector);
+    entries_.add(row, factor, vector);
   }
 
   std::vector<std::uint32_t> count_entries(Interval in_rows) const override {
@@ -194,7 +172,7 @@ class SparseFeatureRows final : public FeatureRows {
       });
       for (std::size_t i = 0; i < count; ++i) {
         const std::size_t at = line.begin + positions[i];
-        ColumnCursor& cursor = cursors[slots[index(at)] - 1];
+        ColumnCursor& cursor = cursors[slots[entries_.index(at)] - 1];
         *cursor.row++ = static_cast<std::uint32_t>(row);
         cursor.put(matrix_.values[at]);
       }
@@ -202,82 +180,12 @@ class SparseFeatureRows final : public FeatureRows {
   }
 
  private:
-  std::size_t index(std::size_t at) const {
-    return load_unaligned<std::uint32_t>(indices_ + at * index_step_);
-  }
-
   template <class Visitor>
   [[gnu::always_inline]] void for_each_entry(std::size_t row, Visitor visit) const {
-    const Interval line = matrix_.line(row);
-    const Scalar* values = matrix_.values;
-    const std::size_t step = index_step_;
-    const char* indices = indices_ + line.begin * step;
-    const auto next = [&] {
-      return load_unaligned<std::uint32_t>(std::exchange(indices, indices + step));
-    };
-    if (const double* shifts = shifts_.data(); !shifts_.empty()) {
-      for (std::size_t at = line.begin; at < line.end; ++at) {
-        const std::size_t j = next();
-        visit(j, values[at] - shifts[j]);
-      }
-      return;
-    }
-    std::size_t at = line.begin;
-    for (; at + 4 <= line.end; at += 4) {
-      SNAPML_UNROLL
-      for (std::size_t i = 0; i < 4; ++i) visit(next(), values[at + i]);
-    }
-    for (; at < line.end; ++at) visit(next(), values[at]);
-  }
-
-  /// Four values as two pairs of doubles.
-  [[gnu::always_inline]] static void widen(const Scalar* values, Doubles* pairs) {
-    std::array<double, 4> wide;
-    for (std::size_t i = 0; i < 4; ++i) wide[i] = values[i];
-    std::memcpy(pairs, wide.data(), sizeof(wide));
-  }
-
-  // These two are nearly all of a sparse fit's time. They are bound by the processor's loads.
-
-  template <std::size_t step>
-  [[gnu::always_inline]] double dot_entries(Interval line, const double* vector) const {
-    const Scalar* values = matrix_.values;
-    const auto at_entry = [&, indices = indices_](std::size_t at) {
-      return vector[load_unaligned<std::uint32_t>(indices + at * step)];
-    };
-    Doubles sums[2] = {};
-    std::size_t at = line.begin;
-    for (; at + 4 <= line.end; at += 4) {
-      Doubles pairs[2];
-      widen(values + at, pairs);
-      sums[0] += pairs[0] * Doubles{at_entry(at), at_entry(at + 1)};
-      sums[1] += pairs[1] * Doubles{at_entry(at + 2), at_entry(at + 3)};
-    }
-    double sum = (sums[0] + sums[1])[0] + (sums[0] + sums[1])[1];
-    for (; at < line.end; ++at) sum += values[at] * at_entry(at);
-    return sum;
-  }
-
-  template <std::size_t step>
-  [[gnu::always_inline]] void add_entries(Interval line, double factor, double* vector) const {
-    const Scalar* values = matrix_.values;
-    const char* indices = indices_;
-    std::size_t at = line.begin;
-    for (; at + 4 <= line.end; at += 4) {
-      Doubles pairs[2];
-      widen(values + at, pairs);
-      std::array<double*, 4> places;
-      SNAPML_UNROLL
-      for (std::size_t i = 0; i < 4; ++i)
-        places[i] = vector + load_unaligned<std::uint32_t>(indices + (at + i) * step);
-      // A row has no index twice, so all four can be read before any is written.
-      pairs[0] = factor * pairs[0] + Doubles{*places[0], *places[1]};
-      pairs[1] = factor * pairs[1] + Doubles{*places[2], *places[3]};
-      SNAPML_UNROLL
-      for (std::size_t i = 0; i < 4; ++i) *places[i] = pairs[i / 2][i % 2];
-    }
-    for (; at < line.end; ++at)
-      vector[load_unaligned<std::uint32_t>(indices + at * step)] += factor * values[at];
+    if (shifts_.empty()) return entries_.for_each(row, visit);
+    entries_.for_each(row, [&, shifts = shifts_.data()](std::size_t j, double value) {
+      visit(j, value - shifts[j]);
+    });
   }
 
   /// Two sums take turns, so that no addition waits for the one before.
@@ -334,7 +242,8 @@ class SparseFeatureRows final : public FeatureRows {
     cells[columns()] = static_cast<Real>(factor);
     const Interval line = matrix_.line(row);
     for (std::size_t at = line.begin; at < line.end; ++at) {
-      cells[index(at)] = static_cast<Real>((matrix_.values[at] - own[index(at)]) * factor);
+      cells[entries_.index(at)] =
+          static_cast<Real>((matrix_.values[at] - own[entries_.index(at)]) * factor);
     }
   }
 
@@ -365,8 +274,7 @@ class SparseFeatureRows final : public FeatureRows {
   }
 
   MatrixView<Scalar> matrix_;
-  const char* indices_ = nullptr;
-  std::size_t index_step_ = 0;
+  CsrEntries<Scalar> entries_;
   /// Empty, or what is taken from each column's entries as they are read.
   Vector shifts_;
   /// The centres less the shifts.
