@@ -124,8 +124,8 @@ class Regressor(RegressorMixin, Estimator):
 class Classifier(ClassifierMixin, Estimator):
     def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
         """The likeliest class for each row."""
-        labels = self._apply("predict", X, offset)[:, 0]
-        return np.asarray(self.classes_[np.searchsorted(self._model.classes, labels)])
+        scores = self.decision_function(X, offset=offset)
+        return np.asarray(self.classes_.take(scores > 0 if scores.ndim == 1 else scores.argmax(1)))
 
     def decision_function(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
         """Raw scores: a column for each class or, for two classes, the score of the second."""

@@ -70,11 +70,11 @@ constexpr auto choices(EvalMetric /*tag*/) {
   P(double, tree_select_probability, 1, from_to(0, 1),                                            \
     "The chance that a round grows trees, and not a ridge model on random Fourier features.")     \
   P(double, regularizer, 1, from_to(0, 1e200),                                                    \
-    "L2 penalty on that ridge model.")                                                            \
+    "L2 penalty on SnapBoost's ridge models.")                                                    \
   P(std::optional<double>, gamma, {}, above(0),                                                   \
-    "Its kernel is exp(-gamma d^2). If auto, each column counts by its own spread.")              \
+    "The ridge models' kernel is exp(-gamma d^2). If auto, each column counts by its spread.")    \
   P(int, n_components, 64, from_to(1, 4000),                                                      \
-    "The number of its features.")                                                                \
+    "The number of the ridge models' features.")                                                  \
   P(std::int64_t, random_state, 0, at_least(0),                                                   \
     "The seed of all sampling.")
 // clang-format on

@@ -149,13 +149,13 @@ class CoordinateSteps final : public StepSource {
     Vector decreases{0};
     while (decreases.size() <= most_epochs) {
       if (dense_epochs < static_cast<double>(epochs_))
-        return solve_densely(descent, coordinates, allowance, step);
+        return solve_densely(descent, coordinates, point, allowance, step);
       step.decrease = -descent.epoch(decreases.size() % 2 == 1, key_.child(epochs_++));
       progress_.record(point.value - step.decrease);
       const double gap = progress_.gap(std::abs(step.decrease - decreases.back()) / 2, Point());
       decreases.push_back(step.decrease);
       if (prefers_dense_ && 4 * step.decrease < allowance)
-        return solve_densely(descent, coordinates, allowance, step);
+        return solve_densely(descent, coordinates, point, allowance, step);
       if (objective_.loss.has_jump()) step.gap = progress_.gap(step.decrease, point);
       if (gap <= allowance ||
           step.decrease - decreases[(decreases.size() - 1) / 2] <= forcing * step.decrease)
@@ -165,7 +165,8 @@ class CoordinateSteps final : public StepSource {
   }
 
   Vector solve_densely(const typename Backend::ColumnDescent& descent,
-                       const std::vector<Coordinate>& coordinates, double allowance, Step& step) {
+                       const std::vector<Coordinate>& coordinates, const Point& point,
+                       double allowance, Step& step) {
     SquareMatrix hessian = descent.hessian();
     hessian.mirror();
     Vector starts;
@@ -182,6 +183,9 @@ class CoordinateSteps final : public StepSource {
     step.decrease = model.decrease();
     step.gap = is_solved && allowance > 0 ? gap_by_hessian(objective_.loss, step.decrease, 0)
                                           : unknown_gap;
+    // The step may free columns outside the working set, which the duality gap does see.
+    if (objective_.penalty.l1 > 0)
+      step.gap = std::max(step.gap, 0.3 * std::min(point.duality_gap, point.value));
     return model.values();
   }
 

@@ -16,7 +16,7 @@ inline double factorise(const ThreadTeam& team, InstructionSet set, SquareMatrix
   double smallest = 1;
   for (std::size_t first = 0; first < size; first += band) {
     const std::size_t end = std::min(first + band, size);
-    std::array<double, band> diagonal{};
+    double diagonal[band] = {};
     for (std::size_t i = first; i < end; ++i) diagonal[i - first] = matrix[i][i];
 
     // The rows above are taken from the whole band at once, by the fastest kernel there is.

@@ -46,7 +46,7 @@ struct Lookahead {
   const char* next = nullptr;
   std::size_t step = 0;
 
-  SNAPML_SHARED void advance() {
+  [[gnu::always_inline]] void advance() {
     __builtin_prefetch(next, 0, 2);
     next += step;
   }
