@@ -4,7 +4,7 @@
 #include <snapml/snapml.hpp>
 #include <vector>
 
-int main() {
+int main() try {
   const std::size_t rows = 20'000;
   const std::size_t columns = 3;
   std::mt19937 engine(1);
@@ -19,4 +19,7 @@ int main() {
 
   const std::vector<float> row{1.0F, 0.5F, -1.0F};
   std::printf("predicted %.2f, true %.2f\n", model.predict_row(row), std::sin(1.0) - 0.5);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
 }
