@@ -38,6 +38,13 @@ struct Responses {
   }
 };
 
+/// The threads' or ranks' parts, merged in order.
+template <class Part>
+Part merged(std::vector<Part> parts) {
+  for (std::size_t i = 1; i < parts.size(); ++i) parts[0].merge(parts[i]);
+  return std::move(parts[0]);
+}
+
 /// Weighted statistics of the columns.
 struct ColumnMoments {
   double weight = 0;

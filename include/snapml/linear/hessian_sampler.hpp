@@ -132,9 +132,7 @@ class HessianSampler {
   void set_ruler() {
     Vector ruler(problem_.columns);
     for (std::size_t j = 0; j < ruler.size(); ++j) {
-      const double centre = problem_.is_far_from_zero ? 0 : problem_.centres[j];
-      const double size =
-          problem_.variances[j] + centre * centre + 10 * objective_.penalty.l2 / problem_.weight;
+      const double size = problem_.mean_square(j) + 10 * objective_.penalty.l2 / problem_.weight;
       ruler[j] = problem_.variances[j] > 0 ? 1 / size : 0;
     }
     problem_.design.set_ruler(std::move(ruler));

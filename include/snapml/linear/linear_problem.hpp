@@ -11,14 +11,6 @@
 
 namespace snapml::detail {
 
-/// Every rank's part, merged in rank order.
-template <class Part>
-Part merge_over(Communicator& ranks, Part own) {
-  std::vector<Part> parts = gather_values(ranks, std::move(own));
-  for (std::size_t rank = 1; rank < parts.size(); ++rank) parts[0].merge(parts[rank]);
-  return std::move(parts[0]);
-}
-
 /// Adding the same to every class's coefficient changes no softmax. This makes them sum to zero.
 inline void centre_classes(std::span<double> coefficients, std::size_t classes) {
   for (std::size_t first = 0; first < coefficients.size(); first += classes) {
@@ -81,6 +73,11 @@ class LinearProblem {
 
   /// Whether a solve to this relative gap has to start in doubles. Sparse products always are.
   bool needs_doubles(double aim) const { return is_sparse || exceeds_floats || aim < 1e-7; }
+
+  /// A column's mean square as a pass sees it: centred only if some centre is far from zero.
+  double mean_square(std::size_t column) const {
+    return variances[column] + (is_far_from_zero ? 0 : centres[column] * centres[column]);
+  }
 
   /// About what the coefficients gain over zeros, given the sum of the rows' curvatures.
   double effect_of(const Vector& coefficients, double curvature, double l2) const {
@@ -177,7 +174,7 @@ class LinearProblem {
   }
 
   void profile_columns(FunctionRef<void()> refuse_cells) {
-    ColumnMoments moments = merge_over(ranks, design.measure_columns());
+    ColumnMoments moments = merged(gather_values(ranks, design.measure_columns()));
     weight = moments.weight;
     centres = std::move(moments.means);
     variances = std::move(moments.scatters);

@@ -143,8 +143,7 @@ class PrimalObjective {
   bool outgrows_floats(const Point& point, double allowance) const {
     double noise = 0;
     for (std::size_t j = 0; j < problem.columns; ++j) {
-      const double size = problem.variances[j] +
-                          (problem.is_far_from_zero ? 0 : problem.centres[j] * problem.centres[j]);
+      const double size = problem.mean_square(j);
       for (std::size_t k = 0; k < loss.outputs; ++k) {
         const double coefficient = point.coefficients[j * loss.outputs + k];
         noise += 1e-14 * point.sums.curvatures[k] * size * coefficient * coefficient;
@@ -158,8 +157,8 @@ class PrimalObjective {
   void evaluate(Point& point) {
     ++passes;
     point.gradient.resize(point.coefficients.size());
-    point.sums = merge_over(
-        problem.ranks, problem.design.evaluate(loss, point.coefficients, pass, point.gradient));
+    point.sums = merged(gather_values(
+        problem.ranks, problem.design.evaluate(loss, point.coefficients, pass, point.gradient)));
     sum_reals(problem.ranks, point.gradient);
     add_scaled(penalty.l2, point.coefficients.data(), penalised(), point.gradient.data());
     problem.pin(point.gradient);

@@ -22,8 +22,7 @@ class Design {
     features_.run([&](std::size_t part, Interval rows) {
       parts[part] = features_->moments(rows, responses_.weights);
     });
-    for (std::size_t part = 1; part < parts.size(); ++part) parts[0].merge(parts[part]);
-    return std::move(parts[0]);
+    return merged(std::move(parts));
   }
 
   /// Each centre is a value of the matrix's scalar. `is_far` says that some centre is large beside
@@ -63,8 +62,7 @@ class Design {
                                           {rows, thinning_});
                          sums[part] = std::move(block_loss.sums);
                        });
-    for (std::size_t part = 1; part < sums.size(); ++part) sums[0].merge(sums[part]);
-    return std::move(sums[0]);
+    return merged(std::move(sums));
   }
 
   void accept() { std::swap(accepted_, trial_); }
