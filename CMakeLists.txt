@@ -37,10 +37,11 @@ target_link_libraries(snapml INTERFACE Threads::Threads
                                        $<BUILD_INTERFACE:$<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>>)
 
 # Built only when something links it.
-add_library(snapml_precompiled STATIC EXCLUDE_FROM_ALL src/io.cpp src/linear.cpp src/snapboost.cpp)
+add_library(snapml_precompiled STATIC EXCLUDE_FROM_ALL src/cart.cpp src/io.cpp src/linear.cpp
+                                                       src/prediction.cpp src/snapboost.cpp)
 add_library(snapml::precompiled ALIAS snapml_precompiled)
 target_link_libraries(snapml_precompiled PUBLIC snapml)
-target_compile_definitions(snapml_precompiled INTERFACE SNAPML_PRECOMPILED)
+target_compile_definitions(snapml_precompiled PUBLIC SNAPML_PRECOMPILED)
 set_target_properties(snapml_precompiled PROPERTIES POSITION_INDEPENDENT_CODE ON
                                                     CXX_VISIBILITY_PRESET hidden)
 snapml_warnings(snapml_precompiled)

@@ -3,7 +3,17 @@ add_executable(example_quickstart quickstart.cpp)
 target_link_libraries(example_quickstart PRIVATE snapml::snapml)
 set_target_properties(example_quickstart PROPERTIES EXCLUDE_FROM_ALL ON)
 
-foreach(name IN ITEMS custom_loss from_a_file generate_table lasso_path thread_ranks)
+# So does this one, from the light header.
+add_executable(example_predict_only predict_only.cpp)
+target_link_libraries(example_predict_only PRIVATE snapml::snapml)
+snapml_warnings(example_predict_only)
+if(SNAPML_TESTS)
+  add_test(NAME "the example predict_only runs"
+           COMMAND example_predict_only ${PROJECT_SOURCE_DIR}/tests/data/v2-forest.model 3 0)
+  set_tests_properties("the example predict_only runs" PROPERTIES PASS_REGULAR_EXPRESSION "^20.5\n")
+endif()
+
+foreach(name IN ITEMS custom_loss from_a_file generate_table lasso_path random_forest thread_ranks)
   snapml_program(example_${name} ${name}.cpp)
   if(SNAPML_TESTS)
     add_test(NAME "the example ${name} runs" COMMAND example_${name})

@@ -36,6 +36,11 @@ nb::object to_numpy(Table table) {
   return share(owned->values.data(), {owned->rows, owned->columns}, owned);
 }
 
+nb::object to_numpy(LeafIndices leaves) {
+  const auto owned = std::make_shared<LeafIndices>(std::move(leaves));
+  return share(owned->values.data(), {owned->rows, owned->trees}, owned);
+}
+
 template <class Array>
 Values to_values(const std::optional<Array>& array) {
   return array ? Values(std::span(array->data(), array->size()), std::make_shared<Array>(*array))
@@ -122,7 +127,9 @@ struct Fitted {
             if (validation != nullptr)
               options.validation = &std::get<Dataset<Scalar>>(validation->any);
           }
-          if (earlier != nullptr) options.continue_from = &earlier->estimator.model();
+          if constexpr (requires { options.continue_from; }) {
+            if (earlier != nullptr) options.continue_from = &earlier->estimator.model();
+          }
           options.callback = [&, checked = 0.0](const Progress& progress) mutable {
             // Taking the lock every round would slow small fits in other threads.
             if (callback.is_none() && progress.seconds < checked + 0.05) return true;
@@ -144,16 +151,11 @@ struct Fitted {
 
   template <class Predict>
   nb::object predict(const Data& data, int threads, const Predict& how) const {
-    Table table;
-    {
-      const nb::gil_scoped_release unlocked;
-      std::visit(
-          [&]<class Scalar>(const Dataset<Scalar>& rows) {
-            table = how(Estimator<Scalar, Cpu>::sharing(estimator, {threads}), rows);
-          },
-          data.any);
-    }
-    return to_numpy(std::move(table));
+    const auto unlocked = [&]<class Scalar>(const Dataset<Scalar>& rows) {
+      const nb::gil_scoped_release released;
+      return how(Estimator<Scalar, Cpu>::sharing(estimator, {threads}), rows);
+    };
+    return to_numpy(std::visit(unlocked, data.any));
   }
 };
 
@@ -211,12 +213,29 @@ nb::class_<Fitted<Estimator>> bind_estimator(nb::module_& module, const char* na
 }
 
 template <template <class, class> class Estimator>
-void bind_snapboost(nb::module_& module, const char* name) {
+void bind_trees(nb::module_& module, const char* name) {
   using Self = Fitted<Estimator>;
-  bind_estimator<Estimator>(module, name)
-      .def_prop_ro("rounds", [](const Self& self) { return self.estimator.rounds(); })
+  auto bound = bind_estimator<Estimator>(module, name);
+  bound
+      .def("apply",
+           [](const Self& self, const Data& data, int threads) {
+             return self.predict(data, threads, [](const auto& fitted, const auto& rows) {
+               return fitted.apply(rows);
+             });
+           })
+      .def("export_text",
+           [](const Self& self, std::size_t tree) { return self.estimator.export_text(tree); })
+      .def("export_graphviz",
+           [](const Self& self, std::size_t tree) { return self.estimator.export_graphviz(tree); })
+      .def_prop_ro("depth", [](const Self& self) { return self.estimator.depth(); })
+      .def_prop_ro("nodes",
+                   [](const Self& self) { return self.estimator.model().forest.nodes.size(); })
       .def_prop_ro("feature_importances",
                    [](const Self& self) { return self.estimator.feature_importances(); });
+  if constexpr (requires(Self self) { self.estimator.rounds(); })
+    bound.def_prop_ro("rounds", [](const Self& self) { return self.estimator.rounds(); });
+  if constexpr (requires(Self self) { self.estimator.oob_score(); })
+    bound.def_prop_ro("oob_score", [](const Self& self) { return self.estimator.oob_score(); });
 }
 
 template <template <class, class> class Estimator>
@@ -289,6 +308,8 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): the 
       .def_ro("allowed", &ParameterDescription::allowed)
       .def_ro("help", &ParameterDescription::help);
   module.def("snapboost_parameters", [] { return describe_parameters(SnapBoostParameters{}); });
+  module.def("tree_parameters", [] { return describe_parameters(DecisionTreeParameters{}); });
+  module.def("forest_parameters", [] { return describe_parameters(RandomForestParameters{}); });
   module.def("linear_parameters", [] { return describe_parameters(LinearParameters{}); });
 
   nb::class_<Progress>(module, "Progress")
@@ -310,8 +331,12 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): the 
       .def("label", &Data::label, "targets"_a.none(), "class_names"_a, "weights"_a.none(),
            "offsets"_a.none());
 
-  bind_snapboost<SnapBoostRegressor>(module, "SnapBoostRegressor");
-  bind_snapboost<SnapBoostClassifier>(module, "SnapBoostClassifier");
+  bind_trees<SnapBoostRegressor>(module, "SnapBoostRegressor");
+  bind_trees<SnapBoostClassifier>(module, "SnapBoostClassifier");
+  bind_trees<DecisionTreeRegressor>(module, "DecisionTreeRegressor");
+  bind_trees<DecisionTreeClassifier>(module, "DecisionTreeClassifier");
+  bind_trees<RandomForestRegressor>(module, "RandomForestRegressor");
+  bind_trees<RandomForestClassifier>(module, "RandomForestClassifier");
   bind_linear<LinearRegression>(module, "LinearRegression");
   bind_linear<LogisticRegression>(module, "LogisticRegression");
   bind_linear<SupportVectorMachine>(module, "SupportVectorMachine");

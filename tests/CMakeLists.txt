@@ -3,6 +3,8 @@ find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 
 snapml_program(snapml_tests
   binary_files_test.cpp
+  cart_oracle_test.cpp
+  cart_test.cpp
   common_checks_test.cpp
   core_test.cpp
   csv_test.cpp
@@ -15,7 +17,7 @@ snapml_program(snapml_tests
   memory_test.cpp
   metrics_test.cpp
   oracle_test.cpp
-  seam_test.cpp
+  prediction_test.cpp
   snapboost_test.cpp
   svmlight_test.cpp
   values_test.cpp)
@@ -25,13 +27,19 @@ target_compile_definitions(snapml_tests PRIVATE SNAPML_TEST_DATA="${CMAKE_CURREN
 target_compile_options(snapml_tests PRIVATE -O0)
 target_precompile_headers(snapml_tests PRIVATE support.hpp)
 
+# This test compiles the whole backend again. In the same program, its unoptimised copies would
+# take the place of the library's.
+snapml_program(snapml_seam_test seam_test.cpp)
+target_compile_options(snapml_seam_test PRIVATE -O0)
+
 if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
-  target_link_libraries(snapml_tests PRIVATE Catch2::Catch2WithMain)
+  add_library(test_main INTERFACE)
+  target_link_libraries(test_main INTERFACE Catch2::Catch2WithMain)
 else()
-  target_sources(snapml_tests PRIVATE catch2_main.cpp)
-  set_source_files_properties(catch2_main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
-  target_link_libraries(snapml_tests PRIVATE Catch2::Catch2)
-  target_compile_definitions(snapml_tests PRIVATE SNAPML_CATCH2_V2)
+  add_library(test_main STATIC catch2_main.cpp)
+  target_link_libraries(test_main PUBLIC Catch2::Catch2)
+  target_compile_definitions(test_main PUBLIC SNAPML_CATCH2_V2)
+  target_compile_options(test_main PRIVATE -O0)
 endif()
 
 if(TARGET snapml_tool)
@@ -42,6 +50,9 @@ if(TARGET snapml_tool)
 endif()
 
 include(Catch)
-# Two tests at once, each spinning on all the cores, would wait for each other.
-catch_discover_tests(snapml_tests PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 600
+foreach(program IN ITEMS snapml_tests snapml_seam_test)
+  target_link_libraries(${program} PRIVATE test_main)
+  # Two tests at once, each spinning on all the cores, would wait for each other.
+  catch_discover_tests(${program} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 600
                                              ENVIRONMENT OMP_WAIT_POLICY=passive)
+endforeach()

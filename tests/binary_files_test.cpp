@@ -179,6 +179,10 @@ TEST_CASE("models of format version 2 open whole") {
       largest_difference(
           SnapBoostClassifier<float>::load(fixture("v2-snapboost.model")).predict_raw(rows).values,
           {-0.04810701116376, 0.15144874611525}) < 1e-12);
+  CHECK(RandomForestRegressor<float>::load(fixture("v2-forest.model")).predict(rows) ==
+        Numbers{20.5, 18});
+  CHECK(DecisionTreeClassifier<float>::load(fixture("v2-tree.model")).predict_proba(rows).values ==
+        Numbers{0.5, 0, 0.5, 0, 1, 0});
   const auto linear = LogisticRegression<float>::load(fixture("v2-linear.model"));
   CHECK(linear.converged());
   CHECK(largest_difference(linear.predict_raw(rows).values, {-0.37977035073003, 0.50831040010277}) <

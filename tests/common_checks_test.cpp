@@ -31,6 +31,21 @@ struct Boosted : Case<Made> {
   }
 };
 
+template <class Made>
+struct Cart : Case<Made> {
+  static constexpr bool takes_missing = true;
+  // Leaves' means are summed in the order of the rows.
+  static constexpr double tolerance = 1e-14;
+  static Made make() {
+    typename Made::Parameters parameters{.max_depth = 5, .max_features = 2};
+    if constexpr (requires { parameters.bootstrap; }) {
+      parameters.n_estimators = 9;
+      parameters.bootstrap = false;
+    }
+    return Made(parameters, {1});
+  }
+};
+
 template <class Made, Penalty penalty = Penalty::l2, Kernel kernel = Kernel::linear>
 struct Linear : Case<Made> {
   static Made make() {
@@ -42,7 +57,8 @@ using Cases =
     std::tuple<Boosted<SnapBoostRegressor<double>>, Boosted<SnapBoostClassifier<double>, 50>,
                Linear<LinearRegression<double>, Penalty::elasticnet>,
                Linear<LogisticRegression<double>, Penalty::l2, Kernel::rbf>,
-               Linear<SupportVectorMachine<double>>>;
+               Linear<SupportVectorMachine<double>>, Cart<DecisionTreeRegressor<double>>,
+               Cart<RandomForestClassifier<double>>>;
 
 template <class Estimator>
 Dataset<double> data_for() {

@@ -56,6 +56,7 @@ class Opaque : Cpu {
         : Inner(cpu.host_team(), cpu.instruction_set_in_use(), matrix, weights) {}
 
    public:
+    using Inner::batch_rows;
     using Inner::find_splits;
     using Inner::for_each_row;
     using Inner::partition;
@@ -86,7 +87,16 @@ class Opaque : Cpu {
     using Inner::triangularise;
   };
 
-  // These two have nothing public but their operations.
+  class CodeTable {
+    friend Opaque;
+    template <class Scalar>
+    CodeTable(const Cpu& cpu, const MatrixView<Scalar>& matrix, const detail::Binning& binning)
+        : inner_(cpu.encode(matrix, binning)) {}
+    Cpu::CodeTable inner_;
+  };
+
+  // These have nothing public but their operations.
+  using Cpu::CartBuilder;
   using Cpu::ColumnDescent;
   using Cpu::DualDescent;
 
@@ -94,6 +104,7 @@ class Opaque : Cpu {
   using Cpu::add_trees;
   using Cpu::factorise;
   using Cpu::find_fraction;
+  using Cpu::find_leaves;
   using Cpu::host_team;
   using Cpu::make_column_descent;
   using Cpu::sample_features;
@@ -106,7 +117,15 @@ class Opaque : Cpu {
   BinnedMatrix bin(const MatrixView<Scalar>& matrix, const detail::Binning& binning) const {
     return {*this, matrix, binning};
   }
-  std::vector<Opaque> share_among(std::size_t /*trees*/, const BinnedMatrix& /*matrix*/) const {
+  template <class Scalar>
+  CodeTable encode(const MatrixView<Scalar>& matrix, const detail::Binning& binning) const {
+    return {*this, matrix, binning};
+  }
+  CartBuilder make_cart_builder(const CodeTable& table, const detail::CartRows& rows) const {
+    return Cpu::make_cart_builder(table.inner_, rows);
+  }
+  template <class Codes>
+  std::vector<Opaque> share_among(std::size_t /*trees*/, const Codes& /*codes*/) const {
     return {*this};
   }
   template <class... Arguments>
@@ -139,6 +158,9 @@ TEST_CASE("the trainers ask nothing of a backend beyond its listed operations") 
   CHECK(largest_difference(
             other.predict_raw(data).values,
             SnapBoostClassifier<double>(parameters).fit(data).predict_raw(data).values) < 1e-5);
+  const RandomForestParameters forest{.n_estimators = 3, .oob_score = true};
+  CHECK((model_bytes(RandomForestClassifier<double, Opaque>(forest).fit(data)) ==
+         model_bytes(RandomForestClassifier<double>(forest).fit(data))));
   const Dataset<double> line = table(1, {0, 1, 2}, {1, 3, 5});
   CHECK(LinearRegression<double, Opaque>({.regularizer = 0}).fit(line).coef().values[0] ==
         Approx(2));

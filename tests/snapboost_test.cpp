@@ -19,18 +19,9 @@ double metric(const std::vector<Metric>& metrics, const std::string& name) {
   return missing;
 }
 
-std::size_t depth_of(const detail::Forest& forest, std::size_t tree) {
-  const std::span nodes(forest.view().root(tree), forest.view().root(tree + 1));
-  std::vector<std::size_t> depths(nodes.size());
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    if (!nodes[i].is_leaf()) depths[nodes[i].left] = depths[nodes[i].left + 1] = depths[i] + 1;
-  }
-  return depths.back();
-}
-
 std::set<std::uint32_t> columns_of(const detail::Forest& forest, std::size_t tree) {
   std::set<std::uint32_t> columns;
-  for (const auto& node : std::span(forest.view().root(tree), forest.view().root(tree + 1))) {
+  for (const auto& node : std::span(forest.view(0).root(tree), forest.view(0).root(tree + 1))) {
     if (!node.is_leaf()) columns.insert(node.column());
   }
   return columns;
@@ -156,7 +147,8 @@ TEST_CASE("each round draws its depth evenly from the range") {
       Regressor({.num_round = 300, .min_max_depth = 2, .max_max_depth = 4, .learning_rate = 0.01})
           .fit(mixed_table(500, 0, 4, 3));
   std::array<int, 6> counts{};
-  for (std::size_t tree = 0; tree < 300; ++tree) ++counts.at(depth_of(model.model().forest, tree));
+  for (std::size_t tree = 0; tree < 300; ++tree)
+    ++counts.at(detail::depth_of(model.model().view(), tree));
   CHECK(counts[2] + counts[3] + counts[4] == 300);
   for (const std::size_t depth : {2U, 3U, 4U}) CHECK(counts.at(depth) == Approx(100).margin(30));
   check_error("min_max_depth is 5",

@@ -163,11 +163,43 @@ TEST_CASE("the tool's errors say what to do, and harm no file") {
   CHECK(shell.read("pets.csv") == pets);
 }
 
+TEST_CASE("the tool trains trees and forests, and shows their trees and leaves") {
+  const Shell shell;
+  shell.write("pets.csv", pets);
+  const std::string data = " pets.csv --target kind --drop id -o m --json ";
+  const std::string forest =
+      shell.output("snapml train random-forest-classifier" + data +
+                   "--n-estimators 5 --oob-score --max-features 1 --validation pets.csv");
+  CHECK(json_number(forest, "trees") == 5);
+  CHECK(json_number(forest, "oob_score") == 1);
+  CHECK(json_number(forest, "accuracy") == 1);
+  CHECK(contains(shell.output("snapml predict m pets.csv --leaves"),
+                 "tree_0,tree_1,tree_2,tree_3,tree_4\n"));
+  shell.check_fails("snapml info m --tree 5", "there is no tree 5");
+  shell.check_fails("snapml train random-forest-classifier" + data + "--continue-from m",
+                    "--continue-from is for");
+  shell.check_fails("snapml train decision-tree-classifier" + data + "--n-estimators 3",
+                    "has no parameter n_estimators");
+  shell.check_fails("snapml train random-forest-regressor" + data + "--criterion gini",
+                    "must be squared_error");
+
+  shell.write("steps.csv", "x,y\n1,5\n2,5\n4,7\n");
+  shell.output(
+      "snapml train decision-tree-regressor steps.csv --target y --use-histograms false -o m");
+  CHECK(shell.output("snapml info m --tree 0") ==
+        "0) all rows\n  1) x <= 3 or missing: 5 (weight 2)\n  2) x > 3: 7 (weight 1)\n");
+  CHECK(contains(shell.output("snapml info m --graphviz"), "0 -> 2 [label=\"no\"]"));
+  CHECK(shell.output("snapml predict m steps.csv --leaves") == "tree_0\n1\n1\n2\n");
+  CHECK(json_number(shell.output("snapml info m --json"), "depth") == 1);
+  shell.check_fails("snapml info steps.csv --tree 0", "only a model has trees");
+}
+
 TEST_CASE("the help and the manual list every parameter as it is declared") {
   const std::string help = Shell().output("snapml train --help");
   for (const auto& [page, parameters] :
        {std::pair{"snapboost.md", describe_parameters(SnapBoostParameters{})},
-        std::pair{"linear-models.md", describe_parameters(LinearParameters{})}}) {
+        std::pair{"linear-models.md", describe_parameters(LinearParameters{})},
+        std::pair{"trees-and-forests.md", describe_parameters(RandomForestParameters{})}}) {
     std::string rows;
     for (const ParameterDescription& each : parameters) {
       CHECK(contains(help, each.help));

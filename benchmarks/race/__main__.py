@@ -1,11 +1,14 @@
 import argparse
 import os
 
-from . import races, report
+from . import races, report, tree_report
 from .boosters import THREADS
+from .forest_race import forests
 from .linear_race import linear
+from .prediction_race import prediction
 
-RACES = races.RACES | {"linear": linear}
+RACES = races.RACES | {"linear": linear, "forests": forests, "prediction": prediction}
+TABLES = report.TABLES | {"forests": tree_report.forests, "prediction": tree_report.prediction}
 
 
 def main() -> None:
@@ -15,9 +18,9 @@ def main() -> None:
     if unknown := set(names) - set(RACES):
         parser.error(f"there is no race {min(unknown)!r}")
     os.environ["POLARS_MAX_THREADS"] = str(THREADS)
-    report.replace_section("machine", report.machine())
+    report.replace_section("versions", report.versions())
     for name in names:
-        text = report.TABLES[name](RACES[name]())
+        text = f"{TABLES[name](RACES[name]())}\n\n{report.machine()}"
         report.replace_section(name, text)
         print(f"\n{text}\n")
 

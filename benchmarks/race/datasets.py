@@ -116,6 +116,16 @@ def hflights(seed: int) -> Task:
     return from_frame(table("hflights.csv").drop(columns=leaks), "ArrDelay", False, seed)
 
 
+def numeric_hflights() -> Task:
+    """Its columns of numbers, as every library takes them."""
+    task = hflights(0)
+    X, X_test = (
+        np.ascontiguousarray(part.select_dtypes("number").fillna(0), dtype=np.float32)
+        for part in (task.X, task.X_test)
+    )
+    return Task(X, X_test, task.y, task.y_test, 0)
+
+
 def bike(seed: int) -> Task:
     frame = table("bike-hour.csv").drop(columns=["casual", "registered"])
     return from_frame(frame, "cnt", False, seed)

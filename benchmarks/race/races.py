@@ -5,6 +5,7 @@ import pickle
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -35,6 +36,10 @@ def available(makers: Mapping[str, Callable[[], Made]]) -> Iterator[tuple[str, M
             yield name, make()
         except Unavailable as reason:
             log(f"{name}: skipped, because {reason}")
+
+
+def median_seconds(work: Callable[[], Any], runs: int = 5) -> float:
+    return median(timeit.repeat(work, number=1, repeat=runs))
 
 
 def timed_fit(fit: Callable[[], boosters.Predictor], task: Task) -> dict[str, float]:

@@ -137,13 +137,13 @@ def machine() -> str:
     processor = Path("/proc/cpuinfo").read_text()
     model = re.findall(r"model name\s*: (.*)", processor) or ["an unnamed processor"]
     widest = "AVX-512" if "avx512f" in processor else "AVX2" if "avx2" in processor else "no AVX2"
+    return f"Measured on {model[0]} ({widest})."
+
+
+def versions() -> str:
     peers = Path("benchmarks/requirements.txt").read_text().split()
-    versions = [
-        f"{name} {version(name)}"
-        for name in [*peers, "scikit-learn"]
-        if name not in ("matplotlib", "pandas")
-    ]
-    return f"Measured on {model[0]} ({widest}) with {', '.join(versions)}."
+    names = [name for name in [*peers, "scikit-learn"] if name not in ("matplotlib", "pandas")]
+    return f"The peers are {', '.join(f'{name} {version(name)}' for name in names)}."
 
 
 def replace_section(name: str, text: str) -> None:

@@ -2,8 +2,11 @@
 #pragma once
 
 #include "snapml/core/version.hpp"
+#include "snapml/ensemble/random_forest.hpp"
 #include "snapml/ensemble/snapboost.hpp"
 #include "snapml/io/load.hpp"
 #include "snapml/io/save.hpp"
 #include "snapml/linear/linear.hpp"
 #include "snapml/metrics/metrics.hpp"
+#include "snapml/predict.hpp"
+#include "snapml/tree/decision_tree.hpp"

@@ -13,14 +13,24 @@ from ._linear import (
 )
 from ._snapboost import SnapBoostClassifier, SnapBoostRegressor
 from ._svmlight import load_svmlight_file
+from ._trees import (
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 
 __all__ = [
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
     "ElasticNet",
     "FallbackWarning",
     "Lasso",
     "LinearRegression",
     "LinearSVC",
     "LogisticRegression",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
     "Ridge",
     "SnapBoostClassifier",
     "SnapBoostRegressor",

@@ -110,6 +110,33 @@ class NativelyNamed(Estimator):
         return estimator
 
 
+class MadeOfTrees(NativelyNamed):
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """Each feature's share of the gain of the splits."""
+        check_is_fitted(self)
+        return np.array(self._model.feature_importances)
+
+    def apply(self, X: Any) -> NDArray[np.intp]:
+        """For each row and tree, the number of its leaf, as ``export_text`` shows it."""
+        return self._apply("apply", X, None).astype(np.intp)
+
+    def export_text(self, tree: int = 0) -> str:
+        """One tree as an outline."""
+        check_is_fitted(self)
+        return str(self._model.export_text(tree))
+
+    def export_graphviz(self, tree: int = 0) -> str:
+        """One tree in the language of Graphviz."""
+        check_is_fitted(self)
+        return str(self._model.export_graphviz(tree))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
 class Regressor(RegressorMixin, Estimator):
     def predict(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
         """The mean, or the quantile, for each row."""
@@ -124,13 +151,10 @@ class Regressor(RegressorMixin, Estimator):
 class Classifier(ClassifierMixin, Estimator):
     def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
         """The likeliest class for each row."""
-        scores = self.decision_function(X, offset=offset)
-        return np.asarray(self.classes_.take(scores > 0 if scores.ndim == 1 else scores.argmax(1)))
-
-    def decision_function(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
-        """Raw scores: a column for each class or, for two classes, the score of the second."""
-        scores = self._apply("predict_raw", X, offset)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
+        labels = self._apply("predict", X, offset)[:, 0]
+        known = self._model.classes
+        places = labels > known[0] if len(known) == 2 else np.searchsorted(known, labels)
+        return np.asarray(self.classes_.take(places))
 
     def _encode(self, y: Any, weights: Any) -> tuple[NDArray[Any], list[str], Any]:
         if y.dtype.kind not in "biu":
@@ -157,6 +181,13 @@ class Classifier(ClassifierMixin, Estimator):
         elif not model.class_names and np.all(classes % 1 == 0):
             classes = classes.astype(np.int64)
         self.classes_ = classes
+
+
+class ScoringClassifier(Classifier):
+    def decision_function(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
+        """Raw scores: a column for each class or, for two classes, the score of the second."""
+        scores = self._apply("predict_raw", X, offset)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
 
 
 class ProbabilisticClassifier(Classifier):

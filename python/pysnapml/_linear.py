@@ -14,11 +14,11 @@ from sklearn.utils.validation import check_is_fitted
 from . import _core, _parameters
 from ._estimator import (
     Callback,
-    Classifier,
     Estimator,
     NativelyNamed,
     ProbabilisticClassifier,
     Regressor,
+    ScoringClassifier,
 )
 
 _PARAMETERS = _core.linear_parameters()
@@ -86,7 +86,7 @@ class _Linear(Estimator):
         self.gap_ = model.gap
 
 
-class LogisticRegression(ProbabilisticClassifier, _Linear):
+class LogisticRegression(ProbabilisticClassifier, ScoringClassifier, _Linear):
     """Minimises C sum(log loss) + l1_ratio |w|_1 + (1 - l1_ratio) |w|^2 / 2."""
 
     _native = _core.LogisticRegression
@@ -97,7 +97,7 @@ class LogisticRegression(ProbabilisticClassifier, _Linear):
         return {"regularizer": strength, "penalty": "elasticnet", "l1_ratio": self.l1_ratio}
 
 
-class LinearSVC(Classifier, _Linear):
+class LinearSVC(ScoringClassifier, _Linear):
     """Minimises C sum(hinge or squared hinge) + |w|^2 / 2, or + |w|_1, for each class in turn."""
 
     _native = _core.SupportVectorMachine
@@ -109,7 +109,7 @@ class LinearSVC(Classifier, _Linear):
         return {"regularizer": _reciprocal(self.C), "penalty": self.penalty, "loss": self.loss}
 
 
-class SupportVectorMachine(Classifier, _Linear, NativelyNamed):
+class SupportVectorMachine(ScoringClassifier, _Linear, NativelyNamed):
     __doc__ = "A linear or random-feature SVM." + _parameters.docstring(_PARAMETERS)
     _native = _core.SupportVectorMachine
     __init__ = _parameters.constructor(_PARAMETERS, n_jobs=None)

@@ -12,6 +12,9 @@ from . import _core
 _READERS: dict[str, Callable[[str], Any]] = {
     "integer": int,
     "real": float,
+    "amount": lambda text: (
+        int(text) if text.isdigit() else text if text[0].isalpha() else float(text)
+    ),
     "boolean": lambda text: text == "true",
     "integers": lambda text: [int(item) for item in text.split(",")],
 }
@@ -47,10 +50,11 @@ def constructor(parameters: list[_core.Parameter], **extras: Any) -> Callable[..
     return __init__
 
 
-def docstring(parameters: list[_core.Parameter]) -> str:
+def docstring(parameters: list[_core.Parameter], **defaults: Any) -> str:
     """A NumPy-style Parameters section, which ends with n_jobs."""
     entries = "".join(
-        f"{parameter.name} : {parameter.allowed}, default={from_text(parameter)!r}\n"
+        f"{parameter.name} : {parameter.allowed}, "
+        f"default={defaults.get(parameter.name, from_text(parameter))!r}\n"
         f"    {parameter.help.replace('auto', 'None')}\n"
         for parameter in parameters
     )

@@ -1,18 +1,16 @@
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.utils.validation import check_is_fitted
 
 from . import _core, _parameters
-from ._estimator import Callback, NativelyNamed, ProbabilisticClassifier, Regressor
+from ._estimator import Callback, MadeOfTrees, ProbabilisticClassifier, Regressor, ScoringClassifier
 
 _PARAMETERS = _core.snapboost_parameters()
 
 Fitted = TypeVar("Fitted", bound="_SnapBoost")
 
 
-class _SnapBoost(NativelyNamed):
+class _SnapBoost(MadeOfTrees):
     __init__ = _parameters.constructor(_PARAMETERS, n_jobs=None)
 
     def fit(
@@ -44,17 +42,6 @@ class _SnapBoost(NativelyNamed):
         self._adopt(self._train(self._values(), data, callback, validation), y)
         return self
 
-    @property
-    def feature_importances_(self) -> NDArray[np.float64]:
-        """Each feature's share of the gain of all splits."""
-        check_is_fitted(self)
-        return np.array(self._model.feature_importances)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
-
     def _adopt(self, model: Any, y: Any) -> None:
         super()._adopt(model, y)
         self.n_rounds_ = model.rounds
@@ -67,6 +54,6 @@ class SnapBoostRegressor(Regressor, _SnapBoost):
     _native = _core.SnapBoostRegressor
 
 
-class SnapBoostClassifier(ProbabilisticClassifier, _SnapBoost):
+class SnapBoostClassifier(ProbabilisticClassifier, ScoringClassifier, _SnapBoost):
     __doc__ = "Boosted trees of random depth, for classes." + _parameters.docstring(_PARAMETERS)
     _native = _core.SnapBoostClassifier

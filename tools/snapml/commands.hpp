@@ -26,6 +26,9 @@ struct Request {
   Precision precision = Precision::automatic;
   std::optional<FileFormat> output_format;
   std::optional<InstructionSet> instruction_set;
+  std::optional<int> tree;
+  bool graphviz = false;
+  bool leaves = false;
   bool json = false;
   bool quiet = false;
   bool probabilities = false;

@@ -33,6 +33,22 @@ void add_data(Report& report, const Dataset<Scalar>& data) {
   add_schema(report, data.schema);
 }
 
+void print_tree(const Request& request, const FileBytes& file) {
+  if (!ModelFile::recognises(file))
+    detail::fail<ParameterError>("only a model has trees to print, and ", request.data,
+                                 " is not one");
+  with_model<float>(ModelFile(file), {}, [&](const auto& estimator) {
+    if constexpr (requires { estimator.trees(); }) {
+      const auto tree = static_cast<std::size_t>(request.tree.value_or(0));
+      write_output("", [&](const ByteSink& sink) {
+        sink(request.graphviz ? estimator.export_graphviz(tree) : estimator.export_text(tree));
+      });
+    } else {
+      detail::fail<ParameterError>(request.data, " is a linear model, which has no trees");
+    }
+  });
+}
+
 }  // namespace
 
 void convert(const Request& request) {
@@ -65,6 +81,7 @@ void convert(const Request& request) {
 
 void info(const Request& request) {
   const FileBytes file = open_input(request.data);
+  if (request.tree || request.graphviz) return print_tree(request, file);
   Report report;
   if (ModelFile::recognises(file)) {
     with_model<float>(ModelFile(file), {}, [&](const auto& estimator) {

@@ -51,6 +51,29 @@ void add_coefficients(Report& report, const LinearModel& model, bool as_json) {
   }
 }
 
+void add_size(Report& report, const detail::Forest& forest) {
+  report.add("trees", forest.trees());
+  report.add("nodes", forest.nodes.size());
+  report.add("depth", forest.depth());
+}
+
+template <class Model>
+void add_tree_model(Report& report, const Model& model, bool as_json) {
+  report.add("precision", model.forest.single_precision != 0 ? "float" : "double");
+  add_size(report, model.forest);
+  add_classes(report, model);
+  add_schema(report, model.schema);
+  const std::vector<double> importances = model.feature_importances();
+  if (as_json) return report.add("feature_importances", importances);
+  for (const std::size_t column : largest(importances)) {
+    report.add("feature_importances." + model.schema.column_name(column), importances[column]);
+  }
+}
+
+void add_out_of_bag(Report& report, const CartModel& model) {
+  if (!std::isnan(model.oob_score)) report.add("oob_score", model.oob_score);
+}
+
 const char* describe(StopReason reason) {
   constexpr std::array reasons{"last round", "early stopping", "cancelled", "convergence",
                                "rounding errors"};
@@ -73,17 +96,13 @@ void add_schema(Report& report, const Schema& schema) {
 
 void add_model(Report& report, const SnapBoostModel& model, bool as_json) {
   report.add("objective", detail::Codec<Objective>::write(model.loss.objective));
-  report.add("precision", model.forest.single_precision != 0 ? "float" : "double");
   report.add("rounds", model.rounds);
-  report.add("trees", model.forest.trees());
-  report.add("nodes", model.forest.nodes.size());
-  add_classes(report, model);
-  add_schema(report, model.schema);
-  const std::vector<double> importances = model.feature_importances();
-  if (as_json) return report.add("feature_importances", importances);
-  for (const std::size_t column : largest(importances)) {
-    report.add("feature_importances." + model.schema.column_name(column), importances[column]);
-  }
+  add_tree_model(report, model, as_json);
+}
+
+void add_model(Report& report, const CartModel& model, bool as_json) {
+  add_out_of_bag(report, model);
+  add_tree_model(report, model, as_json);
 }
 
 void add_model(Report& report, const LinearModel& model, bool as_json) {
@@ -106,6 +125,12 @@ void add_fit(Report& report, const SnapBoostModel& /*model*/, const FitReport& f
                metrics[fit.rounds_kept - 1]);
     if (as_json) report.add("history", metrics);
   }
+  report.add("binning_seconds", fit.preparation_seconds);
+}
+
+void add_fit(Report& report, const CartModel& model, const FitReport& fit, bool /*as_json*/) {
+  add_size(report, model.forest);
+  add_out_of_bag(report, model);
   report.add("binning_seconds", fit.preparation_seconds);
 }
 

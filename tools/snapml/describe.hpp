@@ -5,6 +5,7 @@
 #include "snapml/core/progress.hpp"
 #include "snapml/ensemble/snapboost_model.hpp"
 #include "snapml/linear/linear_model.hpp"
+#include "snapml/tree/cart_model.hpp"
 
 namespace snapml::tool {
 
@@ -12,10 +13,12 @@ void add_schema(Report& report, const Schema& schema);
 
 /// JSON has every column's numbers, in order. Text shows the largest.
 void add_model(Report& report, const SnapBoostModel& model, bool as_json);
+void add_model(Report& report, const CartModel& model, bool as_json);
 void add_model(Report& report, const LinearModel& model, bool as_json);
 
 /// JSON has the history too.
 void add_fit(Report& report, const SnapBoostModel& model, const FitReport& fit, bool as_json);
+void add_fit(Report& report, const CartModel& model, const FitReport& fit, bool as_json);
 void add_fit(Report& report, const LinearModel& model, const FitReport& fit, bool as_json);
 
 }  // namespace snapml::tool

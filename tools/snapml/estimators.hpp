@@ -2,6 +2,7 @@
 #pragma once
 
 #include "commands.hpp"
+#include "snapml/ensemble/random_forest.hpp"
 #include "snapml/ensemble/snapboost.hpp"
 #include "snapml/linear/linear.hpp"
 
@@ -19,6 +20,10 @@ void for_each_estimator(const Visitor& visitor) {
   visitor(LogisticRegression<Scalar>());
   visitor(LinearRegression<Scalar>());
   visitor(SupportVectorMachine<Scalar>());
+  visitor(DecisionTreeClassifier<Scalar>());
+  visitor(DecisionTreeRegressor<Scalar>());
+  visitor(RandomForestClassifier<Scalar>());
+  visitor(RandomForestRegressor<Scalar>());
 }
 
 /// Calls `visitor` with an unfitted estimator of the kind that is named.

@@ -202,7 +202,12 @@ void add_commands(CLI::App& app, Request& request) {
 
   CLI::App* command =
       add_model_command(app, request, "predict", "Write a prediction for each row, as CSV");
-  command->add_flag("--proba", request.probabilities, "Write each class's probability instead");
+  CLI::Option* proba =
+      command->add_flag("--proba", request.probabilities, "Write each class's probability instead");
+  command
+      ->add_flag("--leaves", request.leaves,
+                 "Write the leaf that the row reaches in each tree instead")
+      ->excludes(proba);
   command->add_option("-o,--output", request.output, "By default, standard output")
       ->type_name("FILE");
   command->callback([&] { snapml::tool::predict(request); });
@@ -228,7 +233,18 @@ void add_commands(CLI::App& app, Request& request) {
 
   command = app.add_subcommand("info", "Describe a data or model file");
   command->add_option("FILE", request.data, "- for standard input")->required()->type_name("");
-  command->add_flag("--json", request.json, "Print JSON");
+  CLI::Option* json = command->add_flag("--json", request.json, "Print JSON");
+  command
+      ->add_option_function<int>(
+          "--tree", [&](int tree) { request.tree = tree; },
+          "Print one of a model's trees, counted from 0, instead")
+      ->check(CLI::NonNegativeNumber)
+      ->type_name("N")
+      ->excludes(json);
+  command
+      ->add_flag("--graphviz", request.graphviz,
+                 "Print that tree, or the first, as a graph for dot")
+      ->excludes(json);
   add_precision(command, request);
   add_reading_options(command, request);
   command->callback([&] { snapml::tool::info(request); });

@@ -55,6 +55,22 @@ void write_predictions(const Request& request, const detail::SupervisedModel& mo
   });
 }
 
+void write_leaves(const Request& request, const LeafIndices& leaves) {
+  if (leaves.trees == 0) detail::fail<ParameterError>(request.model, " has no trees");
+  std::string header;
+  for (std::size_t tree = 0; tree < leaves.trees; ++tree)
+    header += detail::concat(tree == 0 ? "tree_" : ",tree_", tree);
+  write_output(request.output, [&](const ByteSink& sink) {
+    sink(header + '\n');
+    detail::write_lines(sink, backend_for(request).host_team(), leaves.rows, leaves.trees,
+                        [&](std::string& line, std::size_t row) {
+                          for (std::size_t tree = 0; tree < leaves.trees; ++tree)
+                            detail::append_number(line.append(tree == 0 ? "" : ","),
+                                                  leaves(row, tree));
+                        });
+  });
+}
+
 }  // namespace
 
 void predict(const Request& request) {
@@ -65,6 +81,11 @@ void predict(const Request& request) {
           std::cerr << "snapml: " << request.data
                     << " has rows with no value at all, which get no prediction: "
                     << data.empty_rows << '\n';
+        if constexpr (requires { estimator.apply(data); }) {
+          if (request.leaves) return write_leaves(request, estimator.apply(data));
+        }
+        if (request.leaves)
+          detail::fail<ParameterError>(request.model, " is a linear model, which has no leaves");
         if (!request.probabilities)
           return write_predictions(request, estimator.model(),
                                    {data.rows(), 1, estimator.predict(data)});

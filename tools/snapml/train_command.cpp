@@ -16,6 +16,9 @@ namespace {
 template <class Estimator>
 concept Linear = std::same_as<typename Estimator::Model, LinearModel>;
 
+template <class Estimator>
+concept Cart = std::same_as<typename Estimator::Model, CartModel>;
+
 double peak_megabytes() {
   rusage usage{};
   ::getrusage(RUSAGE_SELF, &usage);
@@ -44,6 +47,8 @@ typename Estimator::Parameters parameters_for(const Request& request) {
   Estimator::check_parameters(parameters);
   if (!request.path.empty() && !Linear<Estimator>)
     detail::fail<ParameterError>("--path is for linear models");
+  if (!request.continue_from.empty() && Cart<Estimator>)
+    detail::fail<ParameterError>("--continue-from is for SnapBoost and linear models");
   return parameters;
 }
 
@@ -83,6 +88,23 @@ void warn_of_idle_flags(const Request& request, const LinearParameters& paramete
   warn("n_components", parameters.kernel == Kernel::rbf, "--kernel rbf");
 }
 
+/// Validation data that turns out to be bad does not cost the user the model.
+template <class Estimator>
+void keep_if_refused(const Request& request, const Estimator& estimator,
+                     detail::FunctionRef<void()> validate) {
+  try {
+    validate();
+  } catch (const DataError& error) {
+    estimator.save(request.output);
+    detail::fail<DataError>("in the validation data, ", error.what(),
+                            ". The last model is saved all the same");
+  }
+}
+
+void add_validation(Report& report, const std::vector<Metric>& metrics) {
+  for (const Metric& metric : metrics) report.add("validation." + metric.name, metric.value);
+}
+
 /// Of a path, it keeps the model that does best on the validation data, or else the last.
 template <Linear Estimator, class Scalar>
 void fit(const Request& request, Estimator& estimator, const Dataset<Scalar>& data,
@@ -94,13 +116,8 @@ void fit(const Request& request, Estimator& estimator, const Dataset<Scalar>& da
   double best = std::numeric_limits<double>::infinity();
   for (const Estimator& each : fits) {
     Metric metric{};
-    try {
-      if (validation != nullptr) metric = ranking_metric(each, *validation);
-    } catch (const DataError& error) {
-      fits.back().save(request.output);
-      detail::fail<DataError>("in the validation data, ", error.what(),
-                              ". The last model is saved all the same");
-    }
+    if (validation != nullptr)
+      keep_if_refused(request, fits.back(), [&] { metric = ranking_metric(each, *validation); });
     if (validation == nullptr || metric.value < best || !estimator.is_fitted()) {
       estimator = each;
       best = metric.value;
@@ -115,9 +132,16 @@ void fit(const Request& request, Estimator& estimator, const Dataset<Scalar>& da
       std::cerr << "snapml: warning: " << each.model().outcome.shortfall(each.parameters()) << '\n';
   }
   report.add("regularizer", estimator.parameters().regularizer);
+  if (validation != nullptr) add_validation(report, estimator.evaluate(*validation));
+}
+
+template <Cart Estimator, class Scalar>
+void fit(const Request& request, Estimator& estimator, const Dataset<Scalar>& data,
+         const Dataset<Scalar>* validation, const CartOptions& options, Report& report) {
+  estimator.fit(data, options);
   if (validation == nullptr) return;
-  for (const Metric& metric : estimator.evaluate(*validation))
-    report.add("validation." + metric.name, metric.value);
+  keep_if_refused(request, estimator,
+                  [&] { add_validation(report, estimator.evaluate(*validation)); });
 }
 
 template <class Estimator, class Scalar>
@@ -132,7 +156,9 @@ void train_on(const Request& request, const Dataset<Scalar>& data, const ModelFi
               const detail::Stopwatch& clock) {
   typename Estimator::Options options;
   const Estimator earlier = earlier_file != nullptr ? Estimator::read(*earlier_file) : Estimator();
-  if (earlier.is_fitted()) options.continue_from = &earlier.model();
+  if constexpr (!Cart<Estimator>) {
+    if (earlier.is_fitted()) options.continue_from = &earlier.model();
+  }
   std::optional<Dataset<Scalar>> validation;
   if (!request.validation.empty()) {
     const Schema& schema =
@@ -179,7 +205,10 @@ void train_on(const Request& request, const Dataset<Scalar>& data, const ModelFi
 std::vector<EstimatorHelp> list_estimators() {
   std::vector<EstimatorHelp> list;
   for_each_estimator<float>([&]<class Estimator>(const Estimator& estimator) {
-    list.push_back({std::string(estimator.name), Linear<Estimator> ? "linear models" : "SnapBoost",
+    list.push_back({std::string(estimator.name),
+                    Linear<Estimator> ? "linear models"
+                    : Cart<Estimator> ? "trees and forests"
+                                      : "SnapBoost",
                     describe_parameters(estimator.parameters())});
   });
   return list;

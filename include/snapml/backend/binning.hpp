@@ -50,6 +50,13 @@ struct FeatureBins {
   std::uint32_t codes() const { return bins + first_bin_code(); }
 };
 
+/// Halfway between two neighbours if there is such a number, and otherwise the lower.
+template <class Real>
+double halfway(Real low, Real high) {
+  const Real middle = low / 2 + high / 2;
+  return (middle >= low && middle < high ? middle : low) + 0.0;
+}
+
 /// It is the same on every rank.
 struct Binning {
   static constexpr std::uint32_t unused = UINT32_MAX;
@@ -58,10 +65,22 @@ struct Binning {
   /// For each column, its feature or `unused`.
   std::vector<std::uint32_t> feature_of_column;
   std::vector<double> all_edges;
+  /// Every value has a bin. The edges are the values, and the highest follows them.
+  bool is_exact = false;
 
   /// The largest value of each bin but the last.
   std::span<const double> edges(const FeatureBins& feature) const {
     return std::span(all_edges).subspan(feature.first_edge, feature.bins - 1);
+  }
+
+  /// The largest value that goes left. The empty bins between the two sides are shared evenly, for
+  /// the sake of unseen rows.
+  double threshold(const FeatureBins& feature, std::size_t first_right_bin,
+                   std::size_t empty_bins) const {
+    if (first_right_bin >= feature.bins) return std::numeric_limits<double>::infinity();
+    const std::size_t right = feature.first_edge + first_right_bin;
+    if (is_exact) return halfway(all_edges[right - 1 - empty_bins], all_edges[right]);
+    return all_edges[right - 1 - (empty_bins + 1) / 2];
   }
 };
 

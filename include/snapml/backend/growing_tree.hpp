@@ -13,14 +13,18 @@ namespace snapml::detail {
 /// `undecided` if the node has no missing value to learn from.
 enum class MissingRoute : std::uint8_t { undecided, left, right };
 
-/// `Sum` is what a criterion needs to know about a set of rows.
+/// `Sum` is what the grower keeps of a set of rows for a criterion.
 template <class Sum>
 struct Split {
   static constexpr std::uint32_t no_feature = UINT32_MAX;
 
   std::uint32_t feature = no_feature;
   std::uint32_t first_right_bin = 0;
+  /// How many bins just below that one hold none of the node's rows.
+  std::uint32_t empty_bins = 0;
   MissingRoute missing = MissingRoute::undecided;
+  /// What it takes off the criterion's measure. It is settled by `Criterion::accepts`.
+  double gain = 0;
   Sum right{};
   /// Sorted. A category in neither list goes the way of a missing value.
   std::vector<std::uint32_t> left_categories;
@@ -30,8 +34,8 @@ struct Split {
 
   template <class Archive, class Self>
   static void transfer(Archive& archive, Self& self) {
-    archive(self.feature, self.first_right_bin, self.missing, self.right, self.left_categories,
-            self.right_categories);
+    archive(self.feature, self.first_right_bin, self.empty_bins, self.missing, self.gain,
+            self.right, self.left_categories, self.right_categories);
   }
 };
 
@@ -50,11 +54,12 @@ struct GrowingNode {
   std::uint32_t left = 0;
   /// Whether a split is to be sought.
   bool open = false;
-  double gain = 0;
+  /// A hash of the turns that lead to it. Unlike its number, it is the same in any order of growth.
+  std::uint32_t path = 0;
   Split<Sum> split;
 };
 
-/// Level by level, with siblings side by side.
+/// Siblings lie side by side, after their parent.
 template <class Sum>
 using GrowingTree = std::vector<GrowingNode<Sum>>;
 

@@ -26,7 +26,7 @@ namespace snapml {
 /// A parameter and its value, as text.
 struct ParameterDescription {
   std::string name;
-  /// One of "integer", "real", "boolean", "choice", "text" and "integers".
+  /// One of "integer", "real", "amount", "boolean", "choice", "text" and "integers".
   std::string kind;
   /// "auto" if the estimator is left to choose.
   std::string value;

@@ -22,7 +22,8 @@ enum class Draw : std::uint64_t {
   hessian_rows,
   coordinates,
   frequencies,
-  phases
+  phases,
+  bootstrap
 };
 
 class RandomKey {

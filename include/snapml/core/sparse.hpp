@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdlib>
 #include <functional>
 #include <memory>
 #include <numeric>
@@ -71,6 +72,32 @@ void check_structure(const MatrixView<Scalar>& matrix) {
   }
   matrix.indices.visit(
       [&](const auto* indices) { check_indices(matrix, indices, line_name, bound); });
+}
+
+/// Calls `visit(row, cells)` for some rows of a matrix that is not CSC. Sparse ones are spread over
+/// `columns` cells.
+template <class Scalar, class Visitor>
+void for_each_whole_row(const MatrixView<Scalar>& matrix, Interval rows, std::size_t columns,
+                        const Visitor& visit) {
+  // The pages of a very wide row are cleared only if they are touched.
+  const std::unique_ptr<Scalar, decltype(&std::free)> spread(
+      matrix.is_sparse() ? static_cast<Scalar*>(std::calloc(columns, sizeof(Scalar))) : nullptr,
+      &std::free);
+  if (matrix.is_sparse() && !spread) throw std::bad_alloc();
+  const auto set_cells = [&](std::size_t row, bool to_zero) {
+    if (!spread) return;
+    matrix.for_each_stored({row, row + 1}, {0, columns},
+                           [&](std::size_t, std::size_t column, Scalar value) {
+                             spread.get()[column] = to_zero ? 0 : value;
+                           });
+  };
+  for (std::size_t row = rows.begin; row < rows.end; ++row) {
+    RowView<Scalar> cells(spread ? spread.get() : matrix.cell(row, 0), columns);
+    if (!spread) cells.stride = matrix.column_stride;
+    set_cells(row, false);
+    visit(row, cells);
+    set_cells(row, true);
+  }
 }
 
 /// The arrays of a CSR matrix.

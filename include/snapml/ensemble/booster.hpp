@@ -62,9 +62,12 @@ class Booster {
           learners_[thread]->learn({round, i / outputs, i % outputs}, members_[i / outputs]);
     });
     const auto count = static_cast<double>(members_.size());
-    for (LearntTree& tree : trees_) {
-      for (double& value : tree.values) value /= count;
-      record_tree(forest, tree.nodes, task_.binning, tree.values, tree.gain_unit / count);
+    for (const LearntTree& tree : trees_) {
+      forest.gains.resize(forest.nodes.size() + tree.nodes.size());
+      record_tree(forest, tree.nodes, task_.binning, [&](std::size_t node, std::size_t position) {
+        forest.gains[position] = tree.nodes[node].split.gain * (tree.gain_unit / count);
+        return tree.values[node] / count;
+      });
     }
     return {};
   }

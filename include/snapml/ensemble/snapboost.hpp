@@ -1,11 +1,11 @@
 // SnapBoost: Newton boosting in which every round draws its learner.
 #pragma once
 
-#include <vector>
-
 #include "snapml/backend/cpu/cpu.hpp"
 #include "snapml/ensemble/snapboost_trainer.hpp"
+#include "snapml/estimator/estimator.hpp"
 #include "snapml/estimator/predictors.hpp"
+#include "snapml/tree/tree_inspector.hpp"
 
 namespace snapml {
 namespace detail {
@@ -27,12 +27,12 @@ struct SnapBoostTypes {
 };
 
 template <class Derived, class Scalar, class Backend>
-class SnapBoostEstimator : public Estimator<Derived, SnapBoostTypes, Scalar, Backend> {
-  using Base = Estimator<Derived, SnapBoostTypes, Scalar, Backend>;
-  friend Base;
+class SnapBoostEstimator
+    : public TreeInspector<Estimator<Derived, SnapBoostTypes, Scalar, Backend>> {
+  friend Estimator<Derived, SnapBoostTypes, Scalar, Backend>;
 
  public:
-  using Base::Base;
+  using SnapBoostEstimator::TreeInspector::TreeInspector;
 
   /// Throws the ParameterError that `fit` would, as far as that can be told without data.
   static void check_parameters(const SnapBoostParameters& parameters) {
@@ -40,7 +40,6 @@ class SnapBoostEstimator : public Estimator<Derived, SnapBoostTypes, Scalar, Bac
   }
 
   std::size_t rounds() const { return this->model().rounds; }
-  std::vector<double> feature_importances() const { return this->model().feature_importances(); }
 
  private:
   SnapBoostModel train(const Dataset<Scalar>& data, const SnapBoostOptions<Scalar>& options,

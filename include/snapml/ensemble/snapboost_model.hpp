@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "snapml/backend/row_prediction.hpp"
 #include "snapml/linear/linear_function.hpp"
 #include "snapml/training/supervised_model.hpp"
 #include "snapml/tree/forest.hpp"
@@ -20,29 +21,35 @@ struct SnapBoostModel : detail::SupervisedModel {
   detail::Forest forest;
   /// The sum of the rounds that fitted a ridge model. It has no coefficients if none could.
   detail::LinearFunction ridges;
+  detail::PredictionPlans plans;
+
+  /// Called once the trees are final.
+  void make_plans() { plans = {detail::Lockstep(view()), {}}; }
+
+  detail::ForestView view() const { return forest.view(schema.columns); }
 
   /// The raw scores of rows that are in the model's terms, added to `scores` row by row.
   template <class Backend, class Scalar>
   void add_scores(const Backend& backend, const Dataset<Scalar>& rows, Table& scores) const {
+    add_tree_scores(backend, rows, scores);
+    if (!ridges.coefficients.empty()) ridges.add_scores(backend, schema, rows, scores);
+  }
+
+  /// The same without the ridge models.
+  template <class Backend, class Scalar>
+  void add_tree_scores(const Backend& backend, const Dataset<Scalar>& rows, Table& scores) const {
     for (std::size_t row = 0; row < scores.rows; ++row) {
       for (std::size_t k = 0; k < loss.outputs; ++k) scores.row(row)[k] += base_scores[k];
     }
     if (forest.trees() > 0)
-      backend.add_trees(rows.with_whole_rows().features, forest.view(), scores.values);
-    if (!ridges.coefficients.empty()) ridges.add_scores(backend, schema, rows, scores);
+      backend.add_trees(rows.with_whole_rows().features, view(), scores.values, &plans);
   }
 
   /// One row's raw scores, for the outputs from `first` on.
   template <class Scalar>
   void write_scores(const RowView<Scalar>& row, std::size_t first, std::span<double> scores) const {
-    const detail::ForestView trees = forest.view();
-    for (std::size_t k = 0; k < scores.size(); ++k) {
-      double score = base_scores[first + k];
-      for (std::size_t tree = first + k; tree < trees.trees; tree += trees.outputs) {
-        score += trees.leaf_value(tree, row);
-      }
-      scores[k] = score;
-    }
+    for (std::size_t k = 0; k < scores.size(); ++k) scores[k] = base_scores[first + k];
+    detail::add_row_scores(view(), &plans, row, first, scores);
     if (!ridges.coefficients.empty()) ridges.add_scores(schema, row, first, scores);
   }
 
@@ -61,8 +68,8 @@ struct SnapBoostModel : detail::SupervisedModel {
   [[gnu::cold]] bool is_sound() const {
     const bool has_ridges = !ridges.coefficients.empty();
     return SupervisedModel::is_sound() && forest.is_sound(schema.columns) &&
-           forest.outputs == loss.outputs && base_scores.size() == loss.outputs &&
-           detail::all_finite(base_scores) &&
+           forest.gains.size() == forest.nodes.size() && forest.outputs == loss.outputs &&
+           base_scores.size() == loss.outputs && detail::all_finite(base_scores) &&
            (!has_ridges || (ridges.map.components > 0 && ridges.is_sound(schema, loss.outputs)));
   }
 

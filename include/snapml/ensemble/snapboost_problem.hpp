@@ -10,23 +10,6 @@
 
 namespace snapml::detail {
 
-/// For each column, whether it is categorical.
-[[gnu::cold]] inline std::vector<std::uint8_t> categorical_columns(const SnapBoostParameters& given,
-                                                                   const Schema& schema) {
-  std::vector<std::uint8_t> categorical(schema.columns);
-  for (std::size_t column = 0; column < schema.categories.size(); ++column) {
-    categorical[column] = schema.is_categorical(column) ? 1 : 0;
-  }
-  for (const int column : given.categorical_features) {
-    if (static_cast<std::size_t>(column) >= schema.columns) {
-      fail<ParameterError>("categorical_features has ", column, "; it must be below ",
-                           schema.columns);
-    }
-    categorical[static_cast<std::size_t>(column)] = 1;
-  }
-  return categorical;
-}
-
 template <class Scalar>
 struct SnapBoostProblem {
   /// Everything but the base scores and the new trees.

@@ -57,6 +57,7 @@ class SnapBoostTrainer {
     report.preparation_seconds = preparation_seconds;
     model_.rounds += report.rounds_kept;
     model_.forest = std::move(best->forest);
+    model_.make_plans();
     model_.ridges.coefficients = std::move(best->ridge_coefficients);
     return std::move(model_);
   }
@@ -86,7 +87,7 @@ class SnapBoostTrainer {
     while (progress.round < progress.most_rounds && reason == StopReason::last_round) {
       const std::size_t first_tree = outcome.forest.trees();
       Vector ridge = booster.add_round(model_.rounds + progress.round++, outcome.forest);
-      measure(outcome.forest.view(first_tree), ridge, progress);
+      measure(outcome.forest.view(model_.schema.columns, first_tree), ridge, progress);
       rounds.emplace_back(outcome.forest.trees(), std::move(ridge));
       outcome.report.history.push_back(progress);
       if (stopping.observe(progress.round, progress.validation))
@@ -128,14 +129,8 @@ class SnapBoostTrainer {
 
   Binning bin_features() {
     const MatrixView<Scalar>& features = problem_.training.data.features;
-    const std::vector<std::uint8_t> categorical = categorical_columns(parameters_, model_.schema);
-    fail_together(ranks_, [&] {
-      if (parameters_.categorical_features.empty()) return;
-      if (const auto cell = backend_.find_fraction(features, categorical)) {
-        fail<DataError>("row ", cell->first, " of categorical column ",
-                        model_.schema.column_label(cell->second), " is not a whole number");
-      }
-    });
+    const std::vector<std::uint8_t> categorical = categorical_columns(
+        backend_, ranks_, features, model_.schema, parameters_.categorical_features);
     return choose_bins(backend_, ranks_, features,
                        {model_.schema, categorical, problem_.weights, problem_.totals.rows,
                         static_cast<std::size_t>(parameters_.hist_nbins),
@@ -216,7 +211,8 @@ class SnapBoostTrainer {
       progress.training_loss = measure_by(ranks_, *fitted_, EvalMetric::loss, options_.loss);
     }
     if (problem_.validation && ridge.empty()) {
-      backend_.add_trees(problem_.validation->data.features, round, validated_->scores.values);
+      backend_.add_trees(problem_.validation->data.features, round, validated_->scores.values,
+                         nullptr);
     } else if (problem_.validation) {
       fail_together(ranks_, [&] {
         LinearFunction{model_.ridges.map, ridge}.add_scores(

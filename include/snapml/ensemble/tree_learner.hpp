@@ -63,8 +63,8 @@ class TreeLearner {
         fixed.dispersion * task_.parameters.category_smoothing};
 
     LearntTree tree;
-    tree.nodes = grow_tree(builder_, ranks_, builder_.begin_tree(gradients_), criterion,
-                           feature_sampler(id), depth(id));
+    grow_tree(builder_, ranks_, builder_.begin_tree(gradients_), criterion, feature_sampler(id),
+              depth(id), tree.nodes);
     const double step_unit = steps.hessian / steps.gradient;
     tree.values = leaf_values(tree.nodes, criterion, step_unit, member.scores);
     tree.gain_unit = step_unit / steps.gradient;

@@ -7,26 +7,17 @@
 #include <vector>
 
 #include "snapml/core/progress.hpp"
+#include "snapml/estimator/fitted.hpp"
 #include "snapml/io/model_file.hpp"
 #include "snapml/metrics/scored_rows.hpp"
 #include "snapml/training/labelled_rows.hpp"
 
 namespace snapml::detail {
 
-/// Rows to predict for: a dataset, a view or an Eigen matrix.
-template <class Scalar>
-struct Rows : Dataset<Scalar> {
-  Rows(const Dataset<Scalar>& data) : Dataset<Scalar>(data) {}
-
-  template <std::convertible_to<MatrixView<Scalar>> Matrix>
-  Rows(const Matrix& matrix) : Dataset<Scalar>(MatrixView<Scalar>(matrix)) {}
-};
-
 /// Parameters, a backend and, once fitted, a model. `Family` names the types of the model, the
-/// parameters and the options. `Derived` has a `name` and says how to `train`. The const functions
-/// are safe to call from many threads at once.
+/// parameters and the options. `Derived` has a `name` and says how to `train`.
 template <class Derived, class Family, class ScalarType, class Backend>
-class Estimator {
+class Estimator : public Fitted<typename Family::Model, ScalarType, Backend> {
  public:
   using Scalar = ScalarType;
   using Model = typename Family::Model;
@@ -37,7 +28,7 @@ class Estimator {
   static constexpr bool has_margins = false;
 
   explicit Estimator(Parameters parameters = {}, Backend backend = {})
-      : parameters_(std::move(parameters)), backend_(std::move(backend)) {}
+      : Estimator::Fitted(std::move(backend)), parameters_(std::move(parameters)) {}
 
   /// If it throws, the estimator keeps the model that it had.
   Derived& fit(const Dataset<Scalar>& data, const Options& options = {}) {
@@ -54,12 +45,6 @@ class Estimator {
     return fit(Dataset<Scalar>(features, targets), options);
   }
 
-  /// The scores before the link, with the dataset's offsets if it has any.
-  Table predict_raw(const Rows<Scalar>& rows) const {
-    check_offsets(rows.rows(), model().loss.outputs, rows.offsets);
-    return raw_scores(backend_, model(), conform<Scalar>(rows, model().schema));
-  }
-
   /// The usual metrics for the kind of model, over the rows of all ranks.
   std::vector<Metric> evaluate(const Dataset<Scalar>& data,
                                Communicator* communicator = nullptr) const {
@@ -68,24 +53,15 @@ class Estimator {
     Table scores;
     fail_together(ranks, [&] {
       check_targets(data);
-      rows = {data, model()};
-      scores = raw_scores(backend_, model(), rows.data);
+      rows = {data, this->model()};
+      scores = raw_scores(this->backend(), this->model(), rows.data);
     });
-    return ScoredRows(backend_.host_team(), ranks, model().loss,
+    return ScoredRows(this->backend().host_team(), ranks, this->model().loss,
                       as_numbers(rows.targets(), data.rows()), data.weights, std::move(scores))
         .summary(Derived::has_margins);
   }
 
-  bool is_fitted() const { return model_ != nullptr; }
-
-  const Model& model() const {
-    if (!is_fitted()) fail<NotFittedError>("the estimator is not fitted; call fit or load first");
-    return *model_;
-  }
-
   const Parameters& parameters() const { return parameters_; }
-  Backend& backend() { return backend_; }
-  const Backend& backend() const { return backend_; }
 
   /// How the last fit went. A loaded model has an empty report.
   const FitReport& report() const { return *report_; }
@@ -96,7 +72,9 @@ class Estimator {
     write_atomically(path, [&](const ByteSink& sink) { write(sink); });
   }
 
-  void write(const ByteSink& sink) const { write_model(sink, Derived::name, parameters_, model()); }
+  void write(const ByteSink& sink) const {
+    write_model(sink, Derived::name, parameters_, this->model());
+  }
 
   static Derived load(const std::string& path, Backend backend = {}) {
     return read(ModelFile(FileBytes::open(path)), std::move(backend));
@@ -106,8 +84,8 @@ class Estimator {
     Derived estimator(Parameters{}, std::move(backend));
     auto model = std::make_shared<Model>();
     file.read(Derived::name, estimator.parameters_, *model);
-    if (!model->is_sound() || model->is_classifier() != Derived::is_classifier) file.refuse();
-    estimator.model_ = std::move(model);
+    if (model->is_classifier() != Derived::is_classifier) file.refuse();
+    estimator.set_model(std::move(model));
     return estimator;
   }
 
@@ -116,7 +94,7 @@ class Estimator {
   static Derived sharing(const Other& other, Backend backend = {}) {
     static_assert(Other::name == Derived::name);
     Derived estimator(other.parameters_, std::move(backend));
-    estimator.model_ = other.model_;
+    estimator.set_model(other.shared_model());
     estimator.report_ = other.report_;
     return estimator;
   }
@@ -124,27 +102,8 @@ class Estimator {
  protected:
   void adopt(Model model, FitReport report) {
     auto shared_report = std::make_shared<const FitReport>(std::move(report));
-    model_ = std::make_shared<const Model>(std::move(model));
+    this->set_model(std::make_shared<const Model>(std::move(model)));
     report_ = std::move(shared_report);
-  }
-
-  /// Raw scores after the link.
-  Table predict_linked(const Rows<Scalar>& rows) const {
-    Table scores = predict_raw(rows);
-    if (model_->loss.link() == Link::identity) return scores;
-    backend_.host_team().run_blocks(scores.rows, 4096, [&](Interval some, std::size_t) {
-      for (std::size_t row = some.begin; row < some.end; ++row)
-        model_->loss.apply_link(scores.row(row).data());
-    });
-    return scores;
-  }
-
-  const Model& model_for(const RowView<Scalar>& row) const {
-    if (row.size != row.unknown_size && row.size != model().schema.columns) {
-      fail<DataError>("the row has ", row.size, " values; the model was trained on ",
-                      model_->schema.columns);
-    }
-    return model();
   }
 
  private:
@@ -152,8 +111,6 @@ class Estimator {
   friend class Estimator;
 
   Parameters parameters_;
-  Backend backend_;
-  std::shared_ptr<const Model> model_;
   std::shared_ptr<const FitReport> report_ = std::make_shared<FitReport>();
 };
 

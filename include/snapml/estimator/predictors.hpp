@@ -1,11 +1,11 @@
-// The ways in which an estimator predicts, each a layer over a `Base` that derives from Estimator.
+// The ways in which an estimator predicts, each a layer over a `Base` that derives from Fitted.
 // Functions of one row allocate nothing and start no threads. They take a category as its position
 // in the schema.
 #pragma once
 
 #include <array>
 
-#include "snapml/estimator/estimator.hpp"
+#include "snapml/estimator/fitted.hpp"
 
 namespace snapml::detail {
 
@@ -47,9 +47,10 @@ class Classifier : public Base {
     const Table scores = this->predict_raw(rows);
     const SupervisedModel& model = this->model();
     std::vector<double> labels(scores.rows);
-    for (std::size_t row = 0; row < labels.size(); ++row) {
-      labels[row] = model.classes[model.loss.likeliest_class(scores.row(row).data())];
-    }
+    this->for_each_run(labels.size(), [&](Interval some) {
+      for (std::size_t row = some.begin; row < some.end; ++row)
+        labels[row] = model.classes[model.loss.likeliest_class(scores.row(row).data())];
+    });
     return labels;
   }
 
@@ -82,10 +83,12 @@ class ProbabilisticClassifier : public Classifier<Base> {
     Table linked = this->predict_linked(rows);
     if (linked.columns > 1) return linked;
     Table both{linked.rows, 2, std::vector<double>(2 * linked.rows)};
-    for (std::size_t row = 0; row < linked.rows; ++row) {
-      both.row(row)[0] = 1 - linked.values[row];
-      both.row(row)[1] = linked.values[row];
-    }
+    this->for_each_run(both.rows, [&](Interval some) {
+      for (std::size_t row = some.begin; row < some.end; ++row) {
+        both.values[2 * row] = 1 - linked.values[row];
+        both.values[2 * row + 1] = linked.values[row];
+      }
+    });
     return both;
   }
 

@@ -39,6 +39,8 @@ class ModelFile {
     return file.bytes.starts_with(detail::model_file.magic);
   }
 
+  const std::string& name() const { return file_.name(); }
+
   /// As the command line names it.
   const std::string& estimator() const { return estimator_; }
 
@@ -55,9 +57,16 @@ class ModelFile {
     } catch (const ParameterError& error) {
       detail::fail<FileError>(file_.name(), " is not for this version of snapml: ", error.what());
     }
+    read_model(model);
+  }
+
+  /// The model alone, whose type the caller has told from `estimator`.
+  template <class Model>
+  void read_model(Model& model) const {
     detail::ByteReader body = body_;
     body(model);
-    if (!body.at_end()) refuse();
+    if (!body.at_end() || !model.is_sound()) refuse();
+    if constexpr (requires { model.make_plans(); }) model.make_plans();
   }
 
   [[noreturn]] void refuse() const { file_.refuse("its parts do not fit together"); }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "snapml/backend/cpu/cpu.hpp"
+#include "snapml/estimator/estimator.hpp"
 #include "snapml/estimator/predictors.hpp"
 #include "snapml/linear/linear_trainer.hpp"
 

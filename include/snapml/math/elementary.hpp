@@ -90,19 +90,47 @@ SNAPML_SHARED Real exponential(Real x) {
   return series * from_bits<Real>((power + bias) << mantissa_bits);
 }
 
+/// ln(1 + x) for x from -0.3 to 0.42, by the series of 2 atanh.
+template <class Real>
+SNAPML_SHARED Real logarithm_near_one(Real x) {
+  const Real ratio = x / (2 + x);
+  Real series = 0;
+  SNAPML_UNROLL
+  for (int term = sizeof(Real) == 4 ? 9 : 19; term > 0; term -= 2)
+    series = series * (ratio * ratio) + 2 / static_cast<Real>(term);
+  return ratio * series;
+}
+
 /// ln(1 + x) for a finite x that is not negative, to a few units in the last place.
 SNAPML_SHARED double logarithm_1p(double x) {
   // 1 + x is 2^power (1 + rest), with rest from -0.3 to 0.42.
   const auto bits = static_cast<std::uint64_t>(bits_of(1 + x));
   const std::uint64_t power = (bits - static_cast<std::uint64_t>(bits_of(0.7071))) >> 52;
   const double reduced = from_bits<double>(static_cast<std::int64_t>(bits - (power << 52)));
-  const double rest = choose(x < 0.4, x, reduced - 1);
-  // The series of 2 atanh.
-  const double ratio = rest / (2 + rest);
-  double series = 0;
-  SNAPML_UNROLL
-  for (int term = 19; term > 0; term -= 2) series = series * (ratio * ratio) + 2.0 / term;
-  return ratio * series + 0.6931471805599453 * static_cast<std::int32_t>(power);
+  return logarithm_near_one(choose(x < 0.4, x, reduced - 1)) +
+         0.6931471805599453 * static_cast<std::int32_t>(power);
+}
+
+/// ln(x) for a positive x that is not subnormal, to a few units in the last place.
+template <class Real>
+SNAPML_SHARED Real logarithm(Real x) {
+  constexpr bool single = sizeof(Real) == 4;
+  constexpr int mantissa_bits = single ? 23 : 52;
+  // x is 2^power times a number from 0.7 to 1.42.
+  const BitsOf<Real> power = (bits_of(x) - bits_of(static_cast<Real>(0.7071))) >> mantissa_bits;
+  const Real reduced = from_bits<Real>(bits_of(x) - (power << mantissa_bits));
+  return logarithm_near_one(reduced - 1) + static_cast<Real>(0.6931471805599453) *
+                                               static_cast<Real>(static_cast<std::int32_t>(power));
+}
+
+/// The largest power of two that is not above a positive x, which is not subnormal.
+SNAPML_SHARED double power_of_two_below(double x) {
+  return from_bits<double>(bits_of(x) >> 52 << 52);
+}
+
+/// The nearest whole number, for |x| below 2^51.
+SNAPML_SHARED double nearest_whole(double x) {
+  return static_cast<double>(bits_of(x + 0x1.8p52) - bits_of(0x1.8p52));
 }
 
 /// cos(2 pi x), to within 1e-15 while |x| is small. It is a number from -1 to 1 for any finite x.

@@ -112,6 +112,13 @@ struct SoftmaxLoss {
   }
 };
 
+/// A single probability is that of class 1. A probability of zero counts as 2^-52.
+inline double log_loss_of(std::size_t label, const double* probabilities, std::size_t count) {
+  const double first = probabilities[0];
+  const double own = count > 1 ? probabilities[label] : label == 1 ? first : 1 - first;
+  return -std::log(own > 0x1p-52 ? own : 0x1p-52);
+}
+
 enum class Link { identity, log, logit, softmax };
 
 /// An objective with its one constant: the Tweedie power or the quantile.
@@ -120,8 +127,11 @@ struct Loss {
   double constant = 0;
   /// Raw scores for each row: the classes if there are more than two, and otherwise 1.
   std::size_t outputs = 1;
+  /// A classifier's raw scores are probabilities already, as those of decision trees are.
+  bool on_probabilities = false;
 
   Link link() const {
+    if (on_probabilities) return Link::identity;
     if (outputs > 1) return Link::softmax;
     if (objective == Objective::squared_error || objective == Objective::quantile) {
       return Link::identity;
@@ -140,6 +150,7 @@ struct Loss {
   }
 
   double value(double target, const double* scores) const {
+    if (on_probabilities) return log_loss_of(static_cast<std::size_t>(target), scores, outputs);
     if (outputs > 1) return SoftmaxLoss::value(static_cast<std::size_t>(target), scores, outputs);
     return visit([&](auto loss) { return loss.value(target, *scores); });
   }
@@ -158,7 +169,7 @@ struct Loss {
 
   /// The class that a row's raw scores favour. The first wins a tie.
   std::size_t likeliest_class(const double* scores) const {
-    if (outputs == 1) return *scores > 0 ? 1 : 0;
+    if (outputs == 1) return *scores > (on_probabilities ? 0.5 : 0) ? 1 : 0;
     std::size_t best = 0;
     for (std::size_t k = 1; k < outputs; ++k) best = scores[k] > scores[best] ? k : best;
     return best;

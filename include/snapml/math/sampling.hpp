@@ -34,6 +34,55 @@ struct RowSampler {
   }
 };
 
+/// The hash of the way to a child, from that of the way to its parent.
+SNAPML_SHARED std::uint32_t extend_path(std::uint32_t path, std::uint32_t side) {
+  return (path ^ path >> 15) * 0x9E3779B1U + 1 + side;
+}
+
+/// The order in which one node of a decision tree tries the features. It steps round a prime number
+/// of places, so any two features are as likely to come together as any other two.
+struct FeatureOrder {
+  std::uint32_t features;
+  std::uint32_t prime;
+  std::uint32_t first;
+  std::uint32_t step;
+  /// It tries this many, and as many again for as long as none can be split on.
+  std::uint32_t at_once;
+
+  /// Then the step is 1.
+  SNAPML_SHARED bool takes_all() const { return at_once >= features; }
+
+  /// It is a feature if it is below `features`.
+  SNAPML_SHARED std::uint32_t after(std::uint32_t current) const {
+    return current + step - (current + step >= prime ? prime : 0);
+  }
+};
+
+/// Gives the nodes of a decision tree their orders.
+struct FeatureOrders {
+  RandomKey key;
+  std::uint32_t features;
+  std::uint32_t per_node;
+  std::uint32_t prime = 2;
+
+  FeatureOrders(RandomKey tree_key, std::uint32_t all, std::uint32_t at_once)
+      : key(tree_key), features(all), per_node(at_once), prime(all > 2 ? all : 2) {
+    for (std::uint32_t divisor = 2; divisor * divisor <= prime; ++divisor) {
+      if (prime % divisor != 0) continue;
+      ++prime;
+      divisor = 1;
+    }
+  }
+
+  SNAPML_SHARED FeatureOrder at(std::uint32_t path) const {
+    const std::uint64_t counter = 2 * std::uint64_t{path};
+    if (per_node >= features)
+      return {features, features, key.below(counter, features), 1, per_node};
+    return {features, prime, key.below(counter, prime), 1 + key.below(counter + 1, prime - 1),
+            per_node};
+  }
+};
+
 /// Takes `per_tree` of the features for a tree, and `per_node` of those for each node.
 struct FeatureSampler {
   RandomKey tree_key;

@@ -74,7 +74,9 @@ struct NewtonCriterion {
     return {slope, lambda * slope};
   }
 
-  SNAPML_SHARED bool may_split(Sum node) const { return node.hessian / 2 >= min_hessian; }
+  SNAPML_SHARED bool may_split(Sum node, std::uint64_t rows) const {
+    return rows > 1 && node.hessian / 2 >= min_hessian;
+  }
 
   SNAPML_SHARED double score(Sum node, double right_gradient, std::int64_t right_hessian) const {
     const ShareLine line = share_line(node);
@@ -86,14 +88,13 @@ struct NewtonCriterion {
     return result;
   }
 
-  /// Twice the fall in the regularised loss, or 0 if there is none beyond rounding.
-  SNAPML_SHARED double gain(Sum node, Sum right) const {
+  /// Sets `gain` to twice the fall in the regularised loss, which must be more than rounding.
+  SNAPML_SHARED bool accepts(Sum node, Sum right, double& gain) const {
     const ShareLine line = share_line(node);
     const double unsplit = -step(node) * static_cast<double>(node.gradient);
-    const double fall =
-        score(node, static_cast<double>(right.gradient), right.hessian) * line.slope -
-        unsplit * line.intercept;
-    return fall > 1e-14 * unsplit ? fall : 0;
+    gain = score(node, static_cast<double>(right.gradient), right.hessian) * line.slope -
+           unsplit * line.intercept;
+    return gain > 1e-14 * unsplit;
   }
 
   SNAPML_SHARED double step(Sum leaf) const {

@@ -25,7 +25,7 @@ struct TreeNode {
   SNAPML_SHARED std::uint32_t column() const { return column_and_flags & column_mask; }
 };
 
-/// Borrowed trees. Tree t adds to output t % outputs.
+/// Borrowed trees. Tree t adds its leaf's value to output t % outputs, unless the leaves are votes.
 struct ForestView {
   const TreeNode* nodes;
   /// Where each tree starts, and where the last ends.
@@ -33,11 +33,39 @@ struct ForestView {
   /// Lists, each a count and then the sorted categories that go the other way from a missing value.
   const std::uint32_t* category_lists;
   std::size_t trees;
+  std::size_t columns;
   std::size_t outputs;
   /// Trained on floats, so values are rounded to float before they are compared.
   bool single_precision;
+  /// A vote below `outputs` is all for that output. Any other, less `outputs`, is a row of shares.
+  bool has_votes = false;
+  const double* class_shares = nullptr;
 
   SNAPML_SHARED const TreeNode* root(std::size_t tree) const { return nodes + tree_starts[tree]; }
+
+  SNAPML_SHARED ForestView only(std::size_t tree) const {
+    ForestView one = *this;
+    one.tree_starts += tree;
+    one.trees = 1;
+    return one;
+  }
+
+  /// Adds a leaf's vote to the `count` outputs from `first` on.
+  SNAPML_SHARED void add_votes(const TreeNode& leaf, std::size_t first, std::size_t count,
+                               double* __restrict sums) const {
+    const auto vote = static_cast<std::size_t>(static_cast<std::int64_t>(leaf.value));
+    if (vote < outputs) {
+      if (vote - first < count) sums[vote - first] += 1;
+      return;
+    }
+    const double* shares = class_shares + (vote - outputs) * outputs + first;
+    std::size_t k = 0;
+    for (; k + 2 <= count; k += 2) {
+      sums[k] += shares[k];
+      sums[k + 1] += shares[k + 1];
+    }
+    if (k < count) sums[k] += shares[k];
+  }
 
   template <class Scalar>
   SNAPML_SHARED double as_trained(Scalar value) const {
@@ -61,15 +89,14 @@ struct ForestView {
             (static_cast<int>(value != value) & static_cast<int>(node.sends_missing_right()))) != 0;
   }
 
-  /// `row[column]` gives a cell.
+  /// `row(column)` gives a cell, as trained.
   template <class Row>
-  SNAPML_SHARED double leaf_value(std::size_t tree, const Row& row) const {
+  SNAPML_SHARED const TreeNode& find_leaf(std::size_t tree, const Row& row) const {
     const TreeNode* first = root(tree);
     const TreeNode* node = first;
-    while (!node->is_leaf()) {
-      node = first + node->left + (goes_right(*node, as_trained(row[node->column()])) ? 1 : 0);
-    }
-    return node->value;
+    while (!node->is_leaf())
+      node = first + node->left + (goes_right(*node, row(node->column())) ? 1 : 0);
+    return *node;
   }
 };
 

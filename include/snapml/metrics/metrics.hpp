@@ -106,10 +106,8 @@ inline double log_loss(const Values& labels, Predictions probabilities,
   const auto rows = detail::score_predictions(labels, std::move(probabilities.table), options, true,
                                               detail::Range::from_to(0, 1));
   return rows.rows().mean([&](std::size_t row) {
-    const std::span<const double> own = rows.scores.row(row);
-    const auto label = static_cast<std::size_t>(rows.targets()[row]);
-    const double probability = own.size() > 1 ? own[label] : label == 1 ? own[0] : 1 - own[0];
-    return -std::log(std::max(probability, 0x1p-52));
+    return detail::log_loss_of(static_cast<std::size_t>(rows.targets()[row]),
+                               rows.scores.row(row).data(), rows.scores.columns);
   });
 }
 

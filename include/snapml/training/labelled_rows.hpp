@@ -61,15 +61,6 @@ void check_targets(const Dataset<Scalar>& data) {
   check_targets(data.rows(), data.targets, data.weights, data.schema.class_names);
 }
 
-/// A model's raw scores for rows that are in its terms, with their offsets.
-template <class Backend, class Model, class Scalar>
-Table raw_scores(const Backend& backend, const Model& model, const Dataset<Scalar>& rows) {
-  Table scores{rows.rows(), model.loss.outputs, {rows.offsets.begin(), rows.offsets.end()}};
-  scores.values.resize(scores.rows * scores.columns);
-  model.add_scores(backend, rows, scores);
-  return scores;
-}
-
 inline std::vector<double> as_numbers(Targets targets, std::size_t rows) {
   std::vector<double> numbers(rows);
   for (std::size_t row = 0; row < rows; ++row) numbers[row] = targets[row];

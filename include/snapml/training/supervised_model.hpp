@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "snapml/core/classes.hpp"
-#include "snapml/core/schema.hpp"
+#include "snapml/core/dataset.hpp"
 #include "snapml/math/losses.hpp"
 
 namespace snapml::detail {
@@ -42,6 +42,15 @@ struct SupervisedModel {
     archive(self.schema, self.classes, self.loss.objective, self.loss.constant, self.loss.outputs);
   }
 };
+
+/// A model's raw scores for rows that are in its terms, with their offsets.
+template <class Backend, class Model, class Scalar>
+Table raw_scores(const Backend& backend, const Model& model, const Dataset<Scalar>& rows) {
+  Table scores{rows.rows(), model.loss.outputs, {rows.offsets.begin(), rows.offsets.end()}};
+  scores.values.resize(scores.rows * scores.columns);
+  model.add_scores(backend, rows, scores);
+  return scores;
+}
 
 inline Loss classification_loss(std::size_t classes) {
   return {Objective::logloss, 0, classes > 2 ? classes : 1};

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <numeric>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "snapml/backend/binning.hpp"
+#include "snapml/core/radix_sort.hpp"
 #include "snapml/math/elementary.hpp"
 
 namespace snapml::detail {
@@ -18,16 +18,18 @@ template <class Scalar>
 class EdgeChooser {
  public:
   /// `sample_mass` is that of all sampled rows; what the sample lacks of it is zeros. Every value
-  /// gets a bin if there are few enough, and otherwise bins hold about equal weight.
+  /// gets a bin if there are few enough, and otherwise bins hold about equal weight. With no
+  /// `most_bins`, the result is the values themselves.
   std::vector<double> choose(ColumnSample<Scalar>& sample, std::uint64_t sample_mass,
-                             const ColumnSummary& summary, bool has_zeros, std::size_t most_bins) {
+                             const ColumnSummary& summary, bool has_zeros,
+                             std::optional<std::size_t> most_bins) {
     for (const auto& sampled : sample) sample_mass -= sampled.mass;
     std::erase_if(sample, [](auto sampled) { return std::isnan(sampled.value); });
     // Values that the sample may have missed count as present, though without weight.
     sample.push_back({static_cast<Scalar>(summary.lowest), 0});
     sample.push_back({static_cast<Scalar>(summary.highest), 0});
     if (has_zeros) sample.push_back({0, 0});
-    sort(sample);
+    radix_sort(std::span(sample), spare_, [](auto sampled) { return ordered_bits(sampled.value); });
 
     distinct_.clear();
     for (const auto& sampled : sample) {
@@ -38,7 +40,11 @@ class EdgeChooser {
       distinct_.back().mass += sampled.mass;
     }
     std::vector<double> edges;
-    if (distinct_.size() > most_bins) return share_weight(most_bins);
+    if (!most_bins) {
+      for (const Distinct& distinct : distinct_) edges.push_back(distinct.value + 0.0);
+      return edges;
+    }
+    if (distinct_.size() > *most_bins) return share_weight(*most_bins);
     for (std::size_t i = 1; i < distinct_.size(); ++i) edges.push_back(edge_before(i));
     return edges;
   }
@@ -50,12 +56,8 @@ class EdgeChooser {
     bool is_heavy = false;
   };
 
-  /// Halfway between two neighbours if there is such a number, and otherwise the lower.
   double edge_before(std::size_t i) const {
-    const Scalar low = distinct_[i - 1].value;
-    const Scalar high = distinct_[i].value;
-    const Scalar middle = low / 2 + high / 2;
-    return (middle >= low && middle < high ? middle : low) + 0.0;
+    return halfway(distinct_[i - 1].value, distinct_[i].value);
   }
 
   /// The weight at which a value deserves a bin to itself.
@@ -116,33 +118,6 @@ class EdgeChooser {
       light_to_come -= std::exchange(in_bin, 0);
     }
     return edges;
-  }
-
-  /// A radix sort that skips the bytes on which all values agree, as whole numbers mostly do.
-  void sort(ColumnSample<Scalar>& sample) {
-    if (sample.size() < 64) {
-      for (std::size_t i = 1; i < sample.size(); ++i) {
-        for (std::size_t j = i; j > 0 && sample[j].value < sample[j - 1].value; --j) {
-          std::swap(sample[j], sample[j - 1]);
-        }
-      }
-      return;
-    }
-    decltype(ordered_bits(Scalar{})) differing = 0;
-    for (const auto& sampled : sample)
-      differing |= ordered_bits(sampled.value) ^ ordered_bits(sample[0].value);
-    spare_.resize(sample.size());
-    for (unsigned shift = 0; shift < 8 * sizeof(Scalar); shift += 8) {
-      if ((differing >> shift & 0xFF) == 0) continue;
-      const auto digit = [shift](auto sampled) {
-        return ordered_bits(sampled.value) >> shift & 0xFF;
-      };
-      std::array<std::uint32_t, 256> places{};
-      for (const auto& sampled : sample) ++places[digit(sampled)];
-      std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);
-      for (const auto& sampled : sample) spare_[places[digit(sampled)]++] = sampled;
-      sample.swap(spare_);
-    }
   }
 
   ColumnSample<Scalar> spare_;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -23,15 +24,47 @@ struct BinningRequest {
   const RowWeights& weights;
   /// The rows of all ranks that have weight.
   std::uint64_t total_rows;
-  /// A missing value takes one of them.
-  std::size_t most_bins;
+  /// A missing value takes one of them. Without a limit, every value of every row gets a bin.
+  std::optional<std::size_t> most_bins;
   RandomKey key;
+
+  std::optional<std::size_t> bins_for(const FeatureBins& feature) const {
+    return most_bins ? std::optional(*most_bins - feature.first_bin_code()) : std::nullopt;
+  }
 };
+
+/// For each column, whether it holds text or is among the `listed`, which must hold whole numbers.
+template <class Backend, class Scalar>
+std::vector<std::uint8_t> categorical_columns(const Backend& backend, Communicator& ranks,
+                                              const MatrixView<Scalar>& matrix,
+                                              const Schema& schema,
+                                              const std::vector<int>& listed) {
+  std::vector<std::uint8_t> categorical(schema.columns);
+  for (std::size_t column = 0; column < schema.categories.size(); ++column) {
+    categorical[column] = schema.is_categorical(column) ? 1 : 0;
+  }
+  for (const int column : listed) {
+    if (static_cast<std::size_t>(column) >= schema.columns) {
+      fail<ParameterError>("categorical_features has ", column, "; it must be below ",
+                           schema.columns);
+    }
+    categorical[static_cast<std::size_t>(column)] = 1;
+  }
+  fail_together(ranks, [&] {
+    if (listed.empty()) return;
+    if (const auto cell = backend.find_fraction(matrix, categorical)) {
+      fail<DataError>("row ", cell->first, " of categorical column ",
+                      schema.column_label(cell->second), " is not a whole number");
+    }
+  });
+  return categorical;
+}
 
 /// Leaves out the columns that do not vary. Numeric features get their bins later.
 inline Binning list_features(const std::vector<ColumnSummary>& summaries,
                              const BinningRequest& request) {
   Binning binning;
+  binning.is_exact = !request.most_bins;
   binning.feature_of_column.assign(summaries.size(), Binning::unused);
   for (std::uint32_t column = 0; column < summaries.size(); ++column) {
     const ColumnSummary& summary = summaries[column];
@@ -66,7 +99,8 @@ inline std::vector<std::uint32_t> sample_rows(Communicator& ranks, std::size_t r
   for (const FeatureBins& feature : binning.features) values_per_row += feature.density;
   const auto wanted =
       static_cast<std::size_t>(std::clamp(2e6 / values_per_row, 20'000.0, 100'000.0));
-  const auto run = static_cast<std::uint32_t>(divide_up(request.total_rows, wanted));
+  const auto run =
+      request.most_bins ? static_cast<std::uint32_t>(divide_up(request.total_rows, wanted)) : 1;
 
   std::uint64_t own_rows = 0;
   for (std::size_t row = 0; row < rows; ++row)
@@ -141,21 +175,21 @@ Binning choose_bins(const Backend& backend, Communicator& ranks, const MatrixVie
     auto samples = backend.sample_features(matrix, request.weights, rows, binning, batch);
     join_samples(ranks, samples);
     std::vector<std::vector<double>> edges(batch.size());
-    team.run_blocks(
-        batch.size(), divide_up(batch.size(), 256), [&](Interval some, std::size_t thread) {
-          for (std::size_t i = some.begin; i < some.end; ++i) {
-            const FeatureBins& feature = binning.features[batch.begin + i];
-            if (feature.categorical) continue;
-            const ColumnSummary& summary = summaries[feature.column];
-            edges[i] = choosers[thread].choose(samples[i], sample_mass, summary,
-                                               summary.not_zero < request.total_rows,
-                                               request.most_bins - feature.first_bin_code());
-          }
-        });
+    team.run_blocks(batch.size(), divide_up(batch.size(), 256),
+                    [&](Interval some, std::size_t thread) {
+                      for (std::size_t i = some.begin; i < some.end; ++i) {
+                        const FeatureBins& feature = binning.features[batch.begin + i];
+                        if (feature.categorical) continue;
+                        const ColumnSummary& summary = summaries[feature.column];
+                        edges[i] = choosers[thread].choose(samples[i], sample_mass, summary,
+                                                           summary.not_zero < request.total_rows,
+                                                           request.bins_for(feature));
+                      }
+                    });
     for (std::size_t i = 0; i < batch.size(); ++i) {
       FeatureBins& feature = binning.features[batch.begin + i];
       if (feature.categorical) continue;
-      feature.bins = static_cast<std::uint32_t>(edges[i].size() + 1);
+      feature.bins = static_cast<std::uint32_t>(edges[i].size() + (binning.is_exact ? 0 : 1));
       feature.first_edge = binning.all_edges.size();
       binning.all_edges.insert(binning.all_edges.end(), edges[i].begin(), edges[i].end());
     }

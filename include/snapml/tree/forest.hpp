@@ -3,16 +3,17 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <span>
 #include <vector>
 
-#include "snapml/math/tree_walk.hpp"
+#include "snapml/backend/row_prediction.hpp"
 
 namespace snapml::detail {
 
 /// Trained trees. `ForestView` says what the arrays mean.
 struct Forest {
   std::vector<TreeNode> nodes;
-  /// For each node, what its split gained.
+  /// For each node, what its split gained. Only boosting keeps them.
   std::vector<double> gains;
   std::vector<std::uint64_t> tree_starts{0};
   std::vector<std::uint32_t> category_lists;
@@ -22,26 +23,45 @@ struct Forest {
   std::size_t trees() const { return tree_starts.size() - 1; }
 
   /// The trees from `first` on, which must start at output 0.
-  ForestView view(std::size_t first = 0) const {
-    return {nodes.data(), &tree_starts[first],  category_lists.data(), trees() - first,
+  ForestView view(std::size_t columns, std::size_t first = 0) const {
+    return {nodes.data(), &tree_starts[first],  category_lists.data(), trees() - first, columns,
             outputs,      single_precision != 0};
   }
 
+  /// That of the deepest tree.
+  std::size_t depth() const {
+    std::size_t deepest = 0;
+    for (std::size_t tree = 0; tree < trees(); ++tree)
+      deepest = std::max(deepest, depth_of(view(0), tree));
+    return deepest;
+  }
+
   void keep_first(std::size_t count) {
-    const auto dropped = nodes.begin() + static_cast<std::ptrdiff_t>(tree_starts[count]);
-    const auto first_list =
-        std::find_if(dropped, nodes.end(), [](auto node) { return node.is_categorical(); });
-    if (first_list != nodes.end())
-      category_lists.resize(static_cast<std::size_t>(first_list->value));
+    for (const TreeNode& node : std::span(nodes).subspan(tree_starts[count])) {
+      if (node.is_categorical() && node.value < static_cast<double>(category_lists.size()))
+        category_lists.resize(static_cast<std::size_t>(node.value));
+    }
     nodes.resize(tree_starts[count]);
     gains.resize(nodes.size());
     tree_starts.resize(count + 1);
   }
 
+  void append(const Forest& other) {
+    for (std::size_t tree = 1; tree <= other.trees(); ++tree)
+      tree_starts.push_back(nodes.size() + other.tree_starts[tree]);
+    nodes.insert(nodes.end(), other.nodes.begin(), other.nodes.end());
+    if (other.category_lists.empty()) return;
+    for (TreeNode& node : std::span(nodes).last(other.nodes.size())) {
+      if (node.is_categorical()) node.value += static_cast<double>(category_lists.size());
+    }
+    category_lists.insert(category_lists.end(), other.category_lists.begin(),
+                          other.category_lists.end());
+  }
+
   /// Whether a forest read from a file is safe to walk: every walk ends, within the arrays.
   [[gnu::cold]] bool is_sound(std::size_t columns) const {
     if (tree_starts.empty() || tree_starts[0] != 0 || tree_starts.back() != nodes.size() ||
-        gains.size() != nodes.size() || outputs == 0 || trees() % outputs != 0) {
+        outputs == 0 || trees() % outputs != 0) {
       return false;
     }
     for (std::size_t tree = 0; tree < trees(); ++tree) {

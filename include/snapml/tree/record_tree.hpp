@@ -1,7 +1,7 @@
 #pragma once
 
-#include <limits>
-#include <span>
+#include <utility>
+#include <vector>
 
 #include "snapml/backend/binning.hpp"
 #include "snapml/backend/growing_tree.hpp"
@@ -9,32 +9,41 @@
 
 namespace snapml::detail {
 
-/// Appends a grown tree, with its splits in terms of raw values. `leaf_values` has one for each
-/// node.
 template <class Sum>
+TreeNode record_split(Forest& forest, const Split<Sum>& split, const Binning& binning,
+                      std::uint32_t left) {
+  const FeatureBins& feature = binning.features[split.feature];
+  const bool missing_right = split.missing == MissingRoute::right;
+  const std::uint32_t column = feature.column | (missing_right ? TreeNode::missing_goes_right : 0);
+  if (!feature.categorical)
+    return {binning.threshold(feature, split.first_right_bin, split.empty_bins), left, column};
+  const auto& listed = missing_right ? split.left_categories : split.right_categories;
+  std::vector<std::uint32_t>& lists = forest.category_lists;
+  const auto start = static_cast<double>(lists.size());
+  lists.push_back(static_cast<std::uint32_t>(listed.size()));
+  lists.insert(lists.end(), listed.begin(), listed.end());
+  return {start, left, column | TreeNode::categorical};
+}
+
+/// Appends a grown tree, with its splits in terms of raw values. Whatever order it grew in, pairs
+/// of siblings are laid out depth first. `note(node, position)` is called for every node, and
+/// returns a leaf's value.
+template <class Sum, class Note>
 void record_tree(Forest& forest, const GrowingTree<Sum>& tree, const Binning& binning,
-                 std::span<const double> leaf_values, double gain_unit) {
-  for (std::size_t i = 0; i < tree.size(); ++i) {
-    forest.gains.push_back(tree[i].gain * gain_unit);
-    if (tree[i].left == 0) {
-      forest.nodes.push_back({leaf_values[i], 0, 0});
-      continue;
-    }
-    const Split<Sum>& split = tree[i].split;
-    const FeatureBins& feature = binning.features[split.feature];
-    const bool missing_right = split.missing == MissingRoute::right;
-    TreeNode node{std::numeric_limits<double>::infinity(), tree[i].left,
-                  feature.column | (missing_right ? TreeNode::missing_goes_right : 0)};
-    if (feature.categorical) {
-      const auto& listed = missing_right ? split.left_categories : split.right_categories;
-      node.column_and_flags |= TreeNode::categorical;
-      node.value = static_cast<double>(forest.category_lists.size());
-      forest.category_lists.push_back(static_cast<std::uint32_t>(listed.size()));
-      forest.category_lists.insert(forest.category_lists.end(), listed.begin(), listed.end());
-    } else if (split.first_right_bin < feature.bins) {
-      node.value = binning.edges(feature)[split.first_right_bin - 1];
-    }
-    forest.nodes.push_back(node);
+                 const Note& note) {
+  const std::size_t start = forest.nodes.size();
+  forest.nodes.resize(start + tree.size());
+  std::uint32_t next = 1;
+  for (std::vector<std::pair<std::uint32_t, std::uint32_t>> pending(1); !pending.empty();) {
+    const auto [node, position] = pending.back();
+    pending.pop_back();
+    TreeNode& recorded = forest.nodes[start + position];
+    recorded.value = note(node, start + position);
+    if (tree[node].left == 0) continue;
+    recorded = record_split(forest, tree[node].split, binning, next);
+    pending.emplace_back(tree[node].left + 1, next + 1);
+    pending.emplace_back(tree[node].left, next);
+    next += 2;
   }
   forest.tree_starts.push_back(forest.nodes.size());
 }

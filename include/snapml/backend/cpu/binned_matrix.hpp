@@ -24,9 +24,10 @@ class BinnedMatrix {
   SparseColumns sparse_columns;
 
   template <class Scalar>
-  BinnedMatrix(const ThreadTeam& team, const MatrixView<Scalar>& matrix, const Binning& bins)
+  BinnedMatrix(const ThreadTeam& team, InstructionSet set, const MatrixView<Scalar>& matrix,
+               const Binning& bins)
       : binning(bins), layout(bins), rows(matrix.rows), blocks(layout.blocks.size()) {
-    const Encoder<Scalar> encoder(binning);
+    const Encoder<Scalar> encoder(set, binning, !matrix.is_sparse());
     std::size_t byte_columns = 0;
     bool has_sparse = false;
     for (const Block& block : layout.blocks) {

@@ -4,13 +4,14 @@
 #include <span>
 #include <vector>
 
+#include "snapml/backend/cpu/cart/cart_builder.hpp"
 #include "snapml/backend/cpu/cholesky.hpp"
 #include "snapml/backend/cpu/column_descent.hpp"
 #include "snapml/backend/cpu/column_statistics.hpp"
 #include "snapml/backend/cpu/dual_descent.hpp"
 #include "snapml/backend/cpu/linear_prediction.hpp"
+#include "snapml/backend/cpu/prediction/tree_prediction.hpp"
 #include "snapml/backend/cpu/tree_builder.hpp"
-#include "snapml/backend/cpu/tree_prediction.hpp"
 
 namespace snapml {
 
@@ -26,6 +27,8 @@ struct Cpu {
   using Scores = detail::cpu::Scores;
   using Gradients = detail::cpu::Gradients;
   using TreeBuilder = detail::cpu::TreeBuilder;
+  using CodeTable = detail::cpu::CodeTable;
+  using CartBuilder = detail::cpu::CartBuilder;
   using Design = detail::cpu::Design;
   using DualDescent = detail::cpu::DualDescent;
   using ColumnDescent = detail::cpu::ColumnDescent;
@@ -64,7 +67,7 @@ struct Cpu {
 
   template <class Scalar>
   BinnedMatrix bin(const MatrixView<Scalar>& matrix, const detail::Binning& binning) const {
-    return {host_team(), matrix, binning};
+    return {host_team(), instruction_set_in_use(), matrix, binning};
   }
 
   /// Backends on which up to `trees` independent trees can grow at once, each from a host thread of
@@ -93,9 +96,34 @@ struct Cpu {
   }
 
   template <class Scalar>
+  CodeTable encode(const MatrixView<Scalar>& matrix, const detail::Binning& binning) const {
+    return {host_team(), instruction_set_in_use(), matrix, binning};
+  }
+
+  /// Decision trees grow best each on a thread of its own, if there are enough to go round.
+  std::vector<Cpu> share_among(std::size_t trees, const CodeTable& /*table*/) const {
+    const std::size_t shares = std::min(trees, host_team().size());
+    if (2 * shares <= host_team().size() || shares == 1) return {*this};
+    return std::vector(shares, Cpu{1, instruction_set});
+  }
+
+  CartBuilder make_cart_builder(const CodeTable& table, const detail::CartRows& rows) const {
+    return {host_team(), instruction_set_in_use(), table, rows};
+  }
+
+  /// These two take rows that are not CSC. `plans` belongs to the trees, or is null.
+  template <class Scalar>
   void add_trees(const MatrixView<Scalar>& matrix, const detail::ForestView& forest,
-                 std::span<double> scores) const {
-    detail::cpu::add_trees(host_team(), matrix, forest, scores);
+                 std::span<double> scores, const detail::PredictionPlans* plans) const {
+    detail::cpu::predict_trees({threads, instruction_set_in_use(), forest, plans}, matrix,
+                               {.scores = scores.data()});
+  }
+
+  template <class Scalar>
+  void find_leaves(const MatrixView<Scalar>& matrix, const detail::ForestView& forest,
+                   std::span<std::uint32_t> leaves, const detail::PredictionPlans* plans) const {
+    detail::cpu::predict_trees({threads, instruction_set_in_use(), forest, plans}, matrix,
+                               {.positions = leaves.data()});
   }
 
   template <class Scalar>

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "snapml/backend/binning.hpp"
+#include "snapml/backend/cpu/ruler.hpp"
 #include "snapml/math/elementary.hpp"
 
 namespace snapml::detail::cpu {
@@ -14,12 +15,16 @@ namespace snapml::detail::cpu {
 template <class Scalar>
 class Encoder {
  public:
-  explicit Encoder(const Binning& binning) : features_(binning.features) {
+  /// Only an encoder that `takes_runs` of dense values is quick at them.
+  Encoder(InstructionSet set, const Binning& binning, bool takes_runs)
+      : set_(set), features_(binning.features), ruler_of_(takes_runs ? features_.size() : 0) {
     starts_.reserve(features_.size());
     for (const FeatureBins& feature : features_) {
       starts_.push_back(trees_.size());
       if (feature.categorical) continue;
       const auto edges = binning.edges(feature);
+      if (takes_runs && edges.size() <= Ruler::most_thresholds)
+        ruler_of_[starts_.size() - 1] = rulers_.add(edges);
       const std::size_t leaves = std::bit_ceil(feature.bins);
       trees_.push_back(0);
       for (std::size_t span = leaves; span > 1; span /= 2) {
@@ -38,6 +43,8 @@ class Encoder {
   template <class Store>
   void encode(std::size_t feature, const Scalar* values, std::ptrdiff_t stride, std::size_t count,
               const Store& store) const {
+    if (!ruler_of_.empty() && ruler_of_[feature].thresholds > 0)
+      return encode_by_ruler(feature, {values, stride, count}, store);
     constexpr std::size_t batch = 6;
     std::size_t i = 0;
     for (; i + batch <= count; i += batch) {
@@ -54,6 +61,22 @@ class Encoder {
 
   // Adding zero turns -0 into 0.
   static Key key(Scalar value) { return ordered_bits(value + 0); }
+
+  template <class Store>
+  void encode_by_ruler(std::size_t feature, StridedValues<Scalar> values,
+                       const Store& store) const {
+    const auto base = static_cast<std::uint8_t>(features_[feature].first_bin_code());
+    std::array<std::uint8_t, 512> ranks;
+    for (std::size_t first = 0; first < values.count; first += ranks.size()) {
+      StridedValues<Scalar> run = values.from(first);
+      run.count = std::min(run.count, ranks.size());
+      if (rulers_.rank(set_, ruler_of_[feature], run, base, ranks.data())) {
+        for (std::size_t i = 0; i < run.count; ++i)
+          ranks[i] = static_cast<std::uint8_t>(ranks[i] - (std::isnan(run[i]) ? base : 0));
+      }
+      for_each_index(run.count, [&](std::size_t i) { store(first + i, ranks[i]); });
+    }
+  }
 
   // Several searches side by side hide each other's latency. On integer keys, a step is one
   // comparison and one addition with carry.
@@ -98,7 +121,10 @@ class Encoder {
     return found;
   }
 
+  InstructionSet set_;
   const std::vector<FeatureBins>& features_;
+  Rulers<Scalar> rulers_;
+  std::vector<Ruler> ruler_of_;
   /// Each feature's edges as a complete search tree, in which node i has children 2i and 2i + 1.
   std::vector<Key> trees_;
   std::vector<std::size_t> starts_;

@@ -9,6 +9,19 @@
 #define SNAPML_X86 1
 #endif
 
+#define SNAPML_PRAGMA(text) _Pragma(#text)
+#ifdef __clang__
+#define SNAPML_TARGET_BEGIN(set) \
+  SNAPML_PRAGMA(clang attribute push(__attribute__((target(set))), apply_to = function))
+#define SNAPML_TARGET_END SNAPML_PRAGMA(clang attribute pop)
+// Picks constant lanes from two vectors. `Indices` is a vector of integers of their shape.
+#define SNAPML_SHUFFLE(Indices, low, high, ...) __builtin_shufflevector(low, high, __VA_ARGS__)
+#else
+#define SNAPML_TARGET_BEGIN(set) SNAPML_PRAGMA(GCC push_options) SNAPML_PRAGMA(GCC target(set))
+#define SNAPML_TARGET_END SNAPML_PRAGMA(GCC pop_options)
+#define SNAPML_SHUFFLE(Indices, low, high, ...) __builtin_shuffle(low, high, Indices{__VA_ARGS__})
+#endif
+
 namespace snapml {
 
 /// `baseline` is whatever the program was compiled for: SSE2, NEON or VSX at the least.
@@ -40,4 +53,17 @@ inline InstructionSet best_instruction_set() {
 #endif
 }
 
+namespace detail::cpu {
+
+/// Calls `visitor` with the version of some kernels for an instruction set.
+template <template <InstructionSet> class Kernels, class Visitor>
+void dispatch([[maybe_unused]] InstructionSet set, const Visitor& visitor) {
+#ifdef SNAPML_X86
+  if (set == InstructionSet::avx512) return visitor(Kernels<InstructionSet::avx512>{});
+  if (set == InstructionSet::avx2) return visitor(Kernels<InstructionSet::avx2>{});
+#endif
+  visitor(Kernels<InstructionSet::baseline>{});
+}
+
+}  // namespace detail::cpu
 }  // namespace snapml

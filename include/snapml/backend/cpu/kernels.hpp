@@ -1,5 +1,4 @@
-// The vector kernels, compiled once for each instruction set so that the choice can be made at run
-// time. Every header that they need is included first, and no vector crosses a region's edge.
+// The vector kernels of boosting and of linear models, and the types that they work on.
 #pragma once
 
 #include <algorithm>
@@ -94,54 +93,13 @@ struct StripSearch {
   }
 };
 
-#define SNAPML_PRAGMA(text) _Pragma(#text)
-#ifdef __clang__
-#define SNAPML_TARGET_BEGIN(set) \
-  SNAPML_PRAGMA(clang attribute push(__attribute__((target(set))), apply_to = function))
-#define SNAPML_TARGET_END SNAPML_PRAGMA(clang attribute pop)
-#else
-#define SNAPML_TARGET_BEGIN(set) SNAPML_PRAGMA(GCC push_options) SNAPML_PRAGMA(GCC target(set))
-#define SNAPML_TARGET_END SNAPML_PRAGMA(GCC pop_options)
-#endif
+#define SNAPML_KERNELS Kernels
+#define SNAPML_KERNELS_FILE "snapml/backend/cpu/training_kernels.inl"
+#include "snapml/backend/cpu/for_each_instruction_set.inl"
 
-struct BaselineKernels {
-  static constexpr std::size_t vector_bytes = 16;
-#include "snapml/backend/cpu/dense_kernels.inl"
-#include "snapml/backend/cpu/gradient_kernels.inl"
-#include "snapml/backend/cpu/loss_kernels.inl"
-#include "snapml/backend/cpu/scan_kernels.inl"
-};
-
-#ifdef SNAPML_X86
-SNAPML_TARGET_BEGIN("avx2,fma,bmi2")
-struct Avx2Kernels {
-  static constexpr std::size_t vector_bytes = 32;
-#include "snapml/backend/cpu/dense_kernels.inl"
-#include "snapml/backend/cpu/gradient_kernels.inl"
-#include "snapml/backend/cpu/loss_kernels.inl"
-#include "snapml/backend/cpu/scan_kernels.inl"
-};
-SNAPML_TARGET_END
-
-SNAPML_TARGET_BEGIN("avx2,fma,bmi2,avx512f,avx512vl,avx512bw,avx512dq")
-struct Avx512Kernels {
-  static constexpr std::size_t vector_bytes = 64;
-#include "snapml/backend/cpu/dense_kernels.inl"
-#include "snapml/backend/cpu/gradient_kernels.inl"
-#include "snapml/backend/cpu/loss_kernels.inl"
-#include "snapml/backend/cpu/scan_kernels.inl"
-};
-SNAPML_TARGET_END
-#endif
-
-/// Calls `visitor` with the kernels of an instruction set.
 template <class Visitor>
-void with_kernels([[maybe_unused]] InstructionSet set, const Visitor& visitor) {
-#ifdef SNAPML_X86
-  if (set == InstructionSet::avx512) return visitor(Avx512Kernels{});
-  if (set == InstructionSet::avx2) return visitor(Avx2Kernels{});
-#endif
-  visitor(BaselineKernels{});
+void with_kernels(InstructionSet set, const Visitor& visitor) {
+  dispatch<Kernels>(set, visitor);
 }
 
 }  // namespace snapml::detail::cpu

@@ -39,11 +39,7 @@ struct StripScanner {
   template <std::size_t half, std::size_t... lane>
   [[gnu::always_inline]] static Integers pick(const Reals& low, const Reals& high,
                                               std::index_sequence<lane...> /*tag*/) {
-#ifdef __clang__
-    return (Integers)__builtin_shufflevector(low, high, (2 * feature_in(lane) + half)...);
-#else
-    return (Integers)__builtin_shuffle(low, high, Integers{(2 * feature_in(lane) + half)...});
-#endif
+    return (Integers)SNAPML_SHUFFLE(Integers, low, high, (2 * feature_in(lane) + half)...);
   }
 
   [[gnu::always_inline]] static Sums load(const Cell* cells) {

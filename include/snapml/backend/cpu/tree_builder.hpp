@@ -54,6 +54,9 @@ class TreeBuilder {
     return root;
   }
 
+  /// Histograms are subtracted from one level to the next, so a batch is a whole level.
+  static std::uint64_t batch_rows() { return UINT64_MAX; }
+
   /// The best split, if there is one, of each of a level's open nodes over the rows of all ranks.
   std::vector<Split<GradientSum>> find_splits(const Tree& tree, Interval level, bool is_last,
                                               const NewtonCriterion& criterion,

@@ -1,0 +1,189 @@
+// The tops of a model's trees, in the form that the sweep takes. A value is first turned into its
+// rank among its column's thresholds, which fits a byte. Then every split of a crown is applied to
+// a whole vector of rows at once, which for some hundreds of splits is quicker than walking.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <span>
+#include <tuple>
+#include <vector>
+
+#include "snapml/backend/cpu/ruler.hpp"
+#include "snapml/math/elementary.hpp"
+#include "snapml/math/tree_walk.hpp"
+
+namespace snapml::detail::cpu {
+
+/// The rows of one sweep. Each column has two lines of this many ranks: missing values are lowest
+/// in the first, and highest in the second.
+inline constexpr std::size_t sweep_rows = 512;
+
+/// It is added to every rank, because bytes are compared as signed.
+inline constexpr std::uint8_t rank_base = 0x80;
+
+/// Each row has a mark, which starts as 0 and tells the node that it has reached. Bytes are held
+/// four times, so that a load broadcasts them.
+struct SweptSplit {
+  std::uint32_t line;
+  std::uint32_t rank;
+  std::uint32_t mark;
+};
+
+/// Splits that no row passes two of. Rows that go right have `step` added to their marks.
+struct Tier {
+  std::uint32_t splits;
+  std::uint32_t step;
+};
+
+class Crowns {
+ public:
+  struct Crown {
+    Interval splits;
+    Interval tiers;
+    /// One for each mark up to its highest.
+    Interval exits;
+    /// Whether every exit is a leaf.
+    bool is_whole;
+  };
+
+  struct Column {
+    std::uint32_t index;
+    Ruler ruler{};
+  };
+
+  std::vector<Crown> crowns;
+  std::vector<SweptSplit> splits;
+  std::vector<Tier> tiers;
+  /// For each mark, the node that its rows have reached, and that node's value.
+  std::vector<std::uint32_t> exits;
+  std::vector<double> values;
+  /// Those that the crowns split on.
+  std::vector<Column> columns;
+  /// For each column that the model has, 1 more than its place among those, or 0.
+  std::vector<std::uint32_t> places;
+  /// In the precision that the model was trained in.
+  Rulers<float> floats;
+  Rulers<double> doubles;
+
+  /// A tree of up to `most_whole` splits is taken whole, and a larger one down to `most_partial`.
+  Crowns(const ForestView& forest, std::size_t most_whole, std::size_t most_partial)
+      : places(forest.columns), slots_(1024) {
+    for (std::size_t tree = 0; tree < forest.trees; ++tree) {
+      const std::span nodes(forest.root(tree), forest.root(tree + 1));
+      add_crown(nodes, nodes.size() / 2 <= most_whole ? most_whole : most_partial);
+    }
+    forest.single_precision ? make_rulers(floats) : make_rulers(doubles);
+    values.resize(values.size() + 128);
+    thresholds_ = {};
+    slots_ = {};
+  }
+
+ private:
+  static constexpr std::uint32_t four_times = 0x01010101;
+
+  struct Threshold {
+    std::uint32_t place;
+    std::uint32_t number;
+    double value;
+  };
+
+  /// Level by level. Each of the first eight is a tier that owns a bit of the marks. A deeper split
+  /// is a tier of its own, which takes any mark that is free. A crown ends early at categories, and
+  /// at thresholds that a ruler has no room for.
+  void add_crown(std::span<const TreeNode> nodes, std::size_t most_splits) {
+    Crown crown{{splits.size(), splits.size()}, {tiers.size(), 0}, {exits.size(), 0}, true};
+    struct Waiting {
+      std::uint8_t mark;
+      std::uint8_t depth;
+    };
+    std::array<Waiting, 512> queue{};
+    // No mark but 0 is ever at the root.
+    std::array<std::uint32_t, 256> node_of_mark{};
+    std::uint32_t highest = 0;
+    std::uint32_t free = 1;
+    for (std::size_t next = 0, queued = 1; next < queued; ++next) {
+      const auto [mark, depth] = queue[next];
+      const TreeNode& node = nodes[node_of_mark[mark]];
+      if (node.is_leaf()) continue;
+      const bool may_join = crown.splits.size() < most_splits && !node.is_categorical();
+      const std::uint32_t threshold = may_join ? enter(node) : 0;
+      crown.is_whole &= threshold != 0;
+      if (threshold == 0) continue;
+      while (depth >= 8 && node_of_mark[free] != 0) ++free;
+      const std::uint32_t right = depth < 8 ? mark + (1U << depth) : free;
+      if (depth >= 8 || tiers.size() == crown.tiers.begin + depth)
+        tiers.push_back({0, (right - mark) % 256 * four_times});
+      ++tiers.back().splits;
+      const std::uint32_t line =
+          2 * thresholds_[threshold - 1].place + (node.sends_missing_right() ? 1 : 0);
+      splits.push_back({line, threshold - 1, mark * four_times});
+      ++crown.splits.end;
+      node_of_mark[mark] = node.left;
+      node_of_mark[right] = node.left + 1;
+      highest = std::max(highest, right);
+      const auto below = static_cast<std::uint8_t>(depth + 1);
+      queue[queued++] = {mark, below};
+      queue[queued++] = {static_cast<std::uint8_t>(right), below};
+    }
+    for (const std::uint32_t exit : std::span(node_of_mark).first(highest + 1)) {
+      exits.push_back(exit);
+      values.push_back(nodes[exit].value);
+    }
+    crown.tiers.end = tiers.size();
+    crown.exits.end = exits.size();
+    crowns.push_back(crown);
+  }
+
+  std::uint32_t& slot_of(std::uint32_t place, double value) {
+    const std::uint64_t bits = static_cast<std::uint64_t>(bits_of(value));
+    for (std::size_t probe = (bits + (bits >> 29) + place) * 0x9E3779B97F4A7C15 >> 32;; ++probe) {
+      std::uint32_t& slot = slots_[probe & (slots_.size() - 1)];
+      if (slot == 0 ||
+          (thresholds_[slot - 1].place == place && thresholds_[slot - 1].value == value))
+        return slot;
+    }
+  }
+
+  /// 1 more than the number of a node's threshold, or 0 if there is no room for it.
+  std::uint32_t enter(const TreeNode& node) {
+    std::uint32_t& known = places[node.column()];
+    if (known == 0) {
+      columns.push_back({node.column()});
+      known = static_cast<std::uint32_t>(columns.size());
+    }
+    if (4 * thresholds_.size() > slots_.size()) {
+      slots_.assign(4 * slots_.size(), 0);
+      for (const Threshold& each : thresholds_) slot_of(each.place, each.value) = each.number + 1;
+    }
+    std::uint32_t& slot = slot_of(known - 1, node.value);
+    if (slot != 0 || columns[known - 1].ruler.thresholds == Ruler::most_thresholds) return slot;
+    ++columns[known - 1].ruler.thresholds;
+    thresholds_.push_back({known - 1, static_cast<std::uint32_t>(thresholds_.size()), node.value});
+    return slot = static_cast<std::uint32_t>(thresholds_.size());
+  }
+
+  template <class Real>
+  void make_rulers(Rulers<Real>& rulers) {
+    std::sort(thresholds_.begin(), thresholds_.end(), [](const Threshold& a, const Threshold& b) {
+      return std::tie(a.place, a.value) < std::tie(b.place, b.value);
+    });
+    std::vector<std::uint8_t> ranks(thresholds_.size());
+    std::vector<double> sorted;
+    const Threshold* next = thresholds_.data();
+    for (Column& column : columns) {
+      for (sorted.clear(); sorted.size() < column.ruler.thresholds; ++next) {
+        ranks[next->number] = static_cast<std::uint8_t>(rank_base + sorted.size());
+        sorted.push_back(next->value);
+      }
+      column.ruler = rulers.add(sorted);
+    }
+    for (SweptSplit& split : splits) split.rank = ranks[split.rank] * four_times;
+  }
+
+  std::vector<Threshold> thresholds_;
+  /// A hash table of 1 more than their numbers.
+  std::vector<std::uint32_t> slots_;
+};
+
+}  // namespace snapml::detail::cpu

@@ -1,0 +1,50 @@
+// Walks that go down side by side, so that each one's waits for memory overlap the others'. They
+// end where the plain walk does.
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "snapml/core/interval.hpp"
+#include "snapml/math/tree_walk.hpp"
+
+namespace snapml::detail {
+
+inline constexpr std::size_t most_joint_walks = 512;
+
+/// Takes each walk from the node where it is `at` to its leaf. `root(walk)` is the start of its
+/// tree, and `cell(walk, column)` a value of its row, as trained. Each pass takes a step, without a
+/// branch on the data, for every walk that has not ended, and fetches its next node meanwhile.
+template <class Root, class Cell>
+void walk_jointly(const ForestView& forest, std::span<const TreeNode*> at, const Root root,
+                  const Cell cell) {
+  std::array<std::uint32_t, most_joint_walks> walking;
+  std::size_t count = 0;
+  const auto keep_unless_ended = [&](std::uint32_t walk) {
+    walking[count] = walk;
+    count += at[walk]->is_leaf() ? 0U : 1U;
+  };
+  for (std::uint32_t walk = 0; walk < at.size(); ++walk) keep_unless_ended(walk);
+  while (count > 0) {
+    const std::span pass(walking.data(), count);
+    for (const std::uint32_t walk : pass) {
+      const TreeNode& node = *at[walk];
+      at[walk] = root(walk) + (node.left + forest.goes_right(node, cell(walk, node.column())));
+      __builtin_prefetch(at[walk]);
+    }
+    count = 0;
+    for (const std::uint32_t walk : pass) keep_unless_ended(walk);
+  }
+}
+
+/// Calls `visitor` with a function that reads a column of a row, as trained.
+template <class Scalar, class Visitor>
+void with_cell_reader(const ForestView& forest, std::ptrdiff_t stride, const Visitor& visitor) {
+  if (stride == 1 && (sizeof(Scalar) == 4 || !forest.single_precision))
+    return visitor([](const Scalar* row, std::size_t column) -> double { return row[column]; });
+  visitor([stride, &forest](const Scalar* row, std::size_t column) {
+    return forest.as_trained(row[static_cast<std::ptrdiff_t>(column) * stride]);
+  });
+}
+
+}  // namespace snapml::detail
