@@ -101,20 +101,21 @@ TEST_CASE("a tree separates awkward values and learns awkward targets") {
 }
 
 TEST_CASE("one huge target or weight costs the other rows no accuracy") {
+  constexpr std::size_t rows = 300'000;
   const Numbers cells =
-      generate(3000, [](std::size_t row) { return static_cast<double>(row % 100); });
-  Numbers targets = generate(3000, [&](std::size_t row) { return cells[row] > 37 ? 1.000001 : 1; });
+      generate(rows, [](std::size_t row) { return static_cast<double>(row % 100); });
+  Numbers targets = generate(rows, [&](std::size_t row) { return cells[row] > 37 ? 1.000001 : 1; });
   Dataset<double> data = table(1, cells, targets);
   for (const double heavy : {1e9, 1e9 + 0.5}) {
-    data.weights = generate(3000, [&](std::size_t row) { return row == 0 ? heavy : 1; });
-    CHECK(fitted_values(data, {.max_depth = 1}) == targets);
+    data.weights = generate(rows, [&](std::size_t row) { return row == 0 ? heavy : 1; });
+    CHECK((fitted_values(data, {.max_depth = 1}) == targets));
   }
-  data.weights = Numbers(3000, 1e-9);
-  CHECK(fitted_values(data, {.max_depth = 1}) == targets);
+  data.weights = Numbers(rows, 1e-9);
+  CHECK((fitted_values(data, {.max_depth = 1}) == targets));
   Numbers with_outlier = cells;
   with_outlier[0] = -1;
   targets[0] = 1e9;
-  CHECK(fitted_values(table(1, with_outlier, targets), {.max_depth = 2}) == targets);
+  CHECK((fitted_values(table(1, with_outlier, targets), {.max_depth = 2}) == targets));
 }
 
 TEST_CASE("exact thresholds lie halfway, and what training never saw goes to the heavier side") {
@@ -126,6 +127,29 @@ TEST_CASE("exact thresholds lie halfway, and what training never saw goes to the
                                .fit(table(1, {0, 1, 2, 1, 3}, {5, 7, 5, 7, 7}));
   CHECK(by_category.depth() == 1);
   CHECK(by_category.predict(table(1, {2, 3, 4, missing, 0.5})) == Numbers{5, 7, 7, 7, 7});
+}
+
+TEST_CASE("exact splits tell 256 values from each other and from a missing one") {
+  const Numbers targets = generate(257, [](std::size_t row) { return static_cast<double>(row); });
+  Numbers cells = targets;
+  cells.back() = missing;
+  CHECK(fitted_values(table(1, cells, targets), {.use_histograms = false}) == targets);
+}
+
+TEST_CASE("a column of many categories is split on for signal, and not for noise") {
+  Random random(1);
+  const Numbers cells =
+      generate(2 * 2000, [&](std::size_t i) { return random.whole(i % 2 == 0 ? 400 : 2); });
+  const auto share_of_categories = [&](double effect) {
+    const Numbers targets = generate(2000, [&](std::size_t row) {
+      return effect * std::fmod(cells[2 * row], 2) + 0.4 * cells[2 * row + 1] + random.normal();
+    });
+    return DecisionTreeRegressor<double>({.max_depth = 1, .categorical_features = {0}})
+        .fit(table(2, cells, targets))
+        .feature_importances()[0];
+  };
+  CHECK(share_of_categories(0) == 0);
+  CHECK(share_of_categories(2) == 1);
 }
 
 TEST_CASE("the limits on a tree's growth hold") {
@@ -165,6 +189,12 @@ TEST_CASE("a node draws its features evenly, and does not count those that it ca
             .fit(data);
     CHECK(forest.feature_importances()[0] == Approx(share).margin(0.06));
   }
+  const Dataset<double> twins =
+      table(12, generate(200 * 12, [&](std::size_t i) { return cells[i % 12 == 1 ? i - 1 : i]; }),
+            numbers(data.targets));
+  CHECK(RandomForestRegressor<double>({.n_estimators = 600, .max_depth = 1})
+            .fit(twins)
+            .feature_importances()[1] == Approx(0.5).margin(0.06));
   // Each of these is constant in most nodes, and yet every row gets a leaf.
   const Dataset<double> one_hot =
       table(20, generate(400, [](std::size_t i) { return i % 21 == 0 ? 1 : 0; }),
@@ -294,6 +324,9 @@ TEST_CASE("bad parameters and damaged forests are refused") {
   CartModel damaged = forest.model();
   CHECK(damaged.is_sound());
   damaged.class_shares.resize(3);
+  CHECK(!damaged.is_sound());
+  damaged = forest.model();
+  damaged.forest.nodes[0].left = 3;
   CHECK(!damaged.is_sound());
   data.offsets = Numbers(12);
   refuses("take no offsets", {});

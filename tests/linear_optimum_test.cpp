@@ -52,7 +52,7 @@ TEST_CASE("every smooth loss and penalty meets the optimality conditions, by bot
                                           .loss = loss,
                                           .solver = solver,
                                           .dual = false,
-                                          .tol = 1e-13,
+                                          .tol = 1e-11,
                                           .fit_intercept = penalty != Penalty::elasticnet};
         CAPTURE(name_of(loss), penalty, solver);
         CHECK(fit_and_audit(parameters, data).violation < 1e-4);

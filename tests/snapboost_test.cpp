@@ -21,7 +21,7 @@ double metric(const std::vector<Metric>& metrics, const std::string& name) {
 
 std::set<std::uint32_t> columns_of(const detail::Forest& forest, std::size_t tree) {
   std::set<std::uint32_t> columns;
-  for (const auto& node : std::span(forest.view(0).root(tree), forest.view(0).root(tree + 1))) {
+  for (const auto& node : forest.view(0).nodes_of(tree)) {
     if (!node.is_leaf()) columns.insert(node.column());
   }
   return columns;

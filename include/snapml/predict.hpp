@@ -87,7 +87,8 @@ class SavedTrees : public Fitted<AnyTreeModel, Scalar, PredictingCpu> {
 
 }  // namespace detail
 
-/// Made from a path and, perhaps, `{.threads = n}`. They predict as the estimators do.
+/// Made from a path and, perhaps, `{.threads = n}`. They predict as the estimators do: to the bit,
+/// or to within rounding if SnapBoost has ridge rounds.
 template <class Scalar = float>
 using SavedRegressor = detail::Regressor<detail::SavedTrees<Scalar, false>>;
 

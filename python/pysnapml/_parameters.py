@@ -52,10 +52,17 @@ def constructor(parameters: list[_core.Parameter], **extras: Any) -> Callable[..
 
 def docstring(parameters: list[_core.Parameter], **defaults: Any) -> str:
     """A NumPy-style Parameters section, which ends with n_jobs."""
+
+    def explain(parameter: _core.Parameter) -> str:
+        # A default that is spelt out takes the place of what "auto" would choose.
+        if parameter.name in defaults:
+            return parameter.help.split(" If auto")[0]
+        return parameter.help.replace("auto", "None")
+
     entries = "".join(
         f"{parameter.name} : {parameter.allowed}, "
         f"default={defaults.get(parameter.name, from_text(parameter))!r}\n"
-        f"    {parameter.help.replace('auto', 'None')}\n"
+        f"    {explain(parameter)}\n"
         for parameter in parameters
     )
     entries += "n_jobs : int, default=None\n"

@@ -16,7 +16,6 @@ Fitted = TypeVar("Fitted", bound="_Cart")
 def _describe(summary: str, parameters: list[_core.Parameter], **defaults: Any) -> tuple[str, Any]:
     """The docstring and the constructor, with the defaults that scikit-learn spells out."""
     text = summary + _parameters.docstring(parameters, **defaults)
-    text = text.replace("If None, sqrt in a forest of classes and otherwise all", "If None, all")
     return text, _parameters.constructor(parameters, n_jobs=None, **defaults)
 
 
@@ -55,7 +54,7 @@ class _Forest(_Cart):
         super()._adopt(model, y)
         # A file says "auto", which is not what None means here.
         saved = {each.name: each.value for each in model.parameters}
-        if saved["max_features"] == "auto":
+        if y is None and saved["max_features"] == "auto":
             self.max_features = type(self)().max_features
         vars(self).pop("oob_score_", None)
         if self.oob_score:
@@ -63,12 +62,16 @@ class _Forest(_Cart):
 
 
 class DecisionTreeRegressor(Regressor, _Tree):
-    __doc__, __init__ = _describe("A regression tree.", _TREE, criterion="squared_error")
+    __doc__, __init__ = _describe(
+        "A regression tree.", _TREE, criterion="squared_error", max_features=None
+    )
     _native = _core.DecisionTreeRegressor
 
 
 class DecisionTreeClassifier(ProbabilisticClassifier, _Tree):
-    __doc__, __init__ = _describe("A classification tree.", _TREE, criterion="gini")
+    __doc__, __init__ = _describe(
+        "A classification tree.", _TREE, criterion="gini", max_features=None
+    )
     _native = _core.DecisionTreeClassifier
 
 

@@ -1,4 +1,4 @@
-// One row through all the trees, on the host, with no allocation.
+// One row through all the trees, on the host. Once the plans are made, nothing is allocated.
 #pragma once
 
 #include <algorithm>
@@ -18,24 +18,13 @@ namespace snapml::detail {
 /// A row takes this many trees side by side.
 inline constexpr std::size_t trees_together = 64;
 
-/// The most splits on the way to one of a tree's leaves.
-inline std::size_t depth_of(const ForestView& forest, std::size_t tree) {
-  const std::span nodes(forest.root(tree), forest.root(tree + 1));
-  std::vector<std::uint32_t> below(nodes.size());
-  for (std::size_t i = nodes.size(); i-- > 0;) {
-    if (!nodes[i].is_leaf())
-      below[i] = 1 + std::max(below[nodes[i].left], below[nodes[i].left + 1]);
-  }
-  return below[0];
-}
-
 /// Shallow trees in a form whose step is one comparison: a leaf steps to itself, and a tree takes
 /// as many steps as it is deep.
 class Lockstep {
  public:
   Lockstep() = default;
 
-  /// It stays empty for trees that are too deep to gain by it, or that mostly split on categories.
+  /// It stays empty for trees that are too deep to gain by it, or that often split on categories.
   explicit Lockstep(const ForestView& forest) {
     const std::span nodes(forest.nodes, forest.root(forest.trees));
     const auto categorical =
@@ -104,7 +93,7 @@ class Lockstep {
   void add_steps(const ForestView& forest, std::size_t tree) {
     using Limits = std::numeric_limits<double>;
     const auto start = static_cast<std::uint32_t>(steps_.size());
-    for (const TreeNode& node : std::span(forest.root(tree), forest.root(tree + 1))) {
+    for (const TreeNode& node : forest.nodes_of(tree)) {
       const auto self = static_cast<std::uint32_t>(steps_.size());
       steps_.push_back(node.is_leaf()
                            ? Step{Limits::infinity(), forest.root(tree)->column(), self}

@@ -3,12 +3,15 @@
 
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "snapml/core/error.hpp"
+#include "snapml/core/function_ref.hpp"
 
 namespace snapml::detail {
 
@@ -31,6 +34,11 @@ T load_unaligned(const void* address) {
 /// lists its fields once, in a static `transfer(archive, self)` that serves both directions.
 class ByteWriter {
  public:
+  using Sink = FunctionRef<void(std::string_view)>;
+
+  /// With a sink, large arrays are passed on without a copy, and `take` gives only what is left.
+  explicit ByteWriter(std::optional<Sink> sink = {}) : sink_(sink) {}
+
   template <class... Values>
   void operator()(const Values&... values) {
     (write(values), ...);
@@ -42,14 +50,22 @@ class ByteWriter {
   std::string take() { return std::move(bytes_); }
 
  private:
+  void append(std::string_view piece) {
+    if (sink_ && piece.size() > 1 << 16) {
+      (*sink_)(std::exchange(bytes_, {}));
+      return (*sink_)(piece);
+    }
+    bytes_.append(piece);
+  }
+
   template <class T>
   void write(const T& value) {
     if constexpr (Plain<T>) {
-      bytes_.append(bytes_of(&value, 1));
+      append(bytes_of(&value, 1));
     } else if constexpr (requires { typename T::value_type; }) {
       write(std::uint64_t{value.size()});
       if constexpr (Plain<typename T::value_type>) {
-        bytes_.append(bytes_of(value.data(), value.size()));
+        append(bytes_of(value.data(), value.size()));
       } else {
         for (const auto& item : value) write(item);
       }
@@ -58,6 +74,7 @@ class ByteWriter {
     }
   }
 
+  std::optional<Sink> sink_;
   std::string bytes_;
 };
 

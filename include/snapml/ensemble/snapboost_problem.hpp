@@ -67,6 +67,7 @@ struct SnapBoostProblem {
       fail<ParameterError>("the model to continue from was trained on another scalar type");
     }
     model = earlier;
+    model.make_plans();
   }
 
   void take_validation(const Dataset<Scalar>& given) {

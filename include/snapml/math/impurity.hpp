@@ -53,6 +53,15 @@ struct CartCriterion {
   /// A gain is the fall in impurity times the node's weight.
   double min_gain = 0;
 
+  /// A column with more categories than this can be made to fit any noise. So its splits lose as
+  /// much of a node's impurity as its groups of rows would explain by chance.
+  static constexpr std::uint32_t few_categories = 8;
+
+  SNAPML_SHARED static double explained_by_chance(double impurity, std::uint64_t groups,
+                                                  std::uint64_t rows) {
+    return impurity * static_cast<double>(groups - 1) / static_cast<double>(rows - 1);
+  }
+
   SNAPML_SHARED bool may_split(Sum /*node*/, std::uint64_t rows) const {
     return rows >= min_split_rows && rows >= 2 * min_leaf_rows;
   }

@@ -49,13 +49,34 @@ struct FeatureOrder {
   /// It tries this many, and as many again for as long as none can be split on.
   std::uint32_t at_once;
 
-  /// Then the step is 1.
   SNAPML_SHARED bool takes_all() const { return at_once >= features; }
 
   /// It is a feature if it is below `features`.
   SNAPML_SHARED std::uint32_t after(std::uint32_t current) const {
     return current + step - (current + step >= prime ? prime : 0);
   }
+};
+
+/// Tells the place of a feature in an order.
+class FeaturePlaces {
+ public:
+  SNAPML_SHARED explicit FeaturePlaces(const FeatureOrder& order)
+      : prime_(order.prime), first_(order.first) {
+    // By Fermat, the step's inverse is its power prime - 2.
+    for (std::uint64_t power = order.step, bits = prime_ - 2; bits != 0; bits /= 2) {
+      if (bits % 2 == 1) inverse_ = inverse_ * power % prime_;
+      power = power * power % prime_;
+    }
+  }
+
+  SNAPML_SHARED std::uint32_t operator()(std::uint32_t feature) const {
+    return static_cast<std::uint32_t>((feature + prime_ - first_) * inverse_ % prime_);
+  }
+
+ private:
+  std::uint64_t prime_;
+  std::uint64_t first_;
+  std::uint64_t inverse_ = 1;
 };
 
 /// Gives the nodes of a decision tree their orders.
@@ -76,8 +97,6 @@ struct FeatureOrders {
 
   SNAPML_SHARED FeatureOrder at(std::uint32_t path) const {
     const std::uint64_t counter = 2 * std::uint64_t{path};
-    if (per_node >= features)
-      return {features, features, key.below(counter, features), 1, per_node};
     return {features, prime, key.below(counter, prime), 1 + key.below(counter + 1, prime - 1),
             per_node};
   }

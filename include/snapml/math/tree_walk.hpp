@@ -1,8 +1,11 @@
 // Trained trees as flat arrays, and the plain walk that defines what they predict.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
+#include <vector>
 
 #include "snapml/core/portability.hpp"
 
@@ -42,6 +45,10 @@ struct ForestView {
   const double* class_shares = nullptr;
 
   SNAPML_SHARED const TreeNode* root(std::size_t tree) const { return nodes + tree_starts[tree]; }
+
+  std::span<const TreeNode> nodes_of(std::size_t tree) const {
+    return {root(tree), root(tree + 1)};
+  }
 
   SNAPML_SHARED ForestView only(std::size_t tree) const {
     ForestView one = *this;
@@ -99,5 +106,16 @@ struct ForestView {
     return *node;
   }
 };
+
+/// The most splits on the way to one of a tree's leaves.
+inline std::size_t depth_of(const ForestView& forest, std::size_t tree) {
+  const std::span nodes = forest.nodes_of(tree);
+  std::vector<std::uint32_t> below(nodes.size());
+  for (std::size_t i = nodes.size(); i-- > 0;) {
+    if (!nodes[i].is_leaf())
+      below[i] = 1 + std::max(below[nodes[i].left], below[nodes[i].left + 1]);
+  }
+  return below[0];
+}
 
 }  // namespace snapml::detail

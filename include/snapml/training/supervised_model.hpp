@@ -28,8 +28,8 @@ struct SupervisedModel {
 
   /// Whether a model read from a file is safe to use.
   [[gnu::cold]] bool is_sound() const {
-    return schema.is_consistent() && classes.size() != 1 && classes.size() <= limits::classes &&
-           Codec<Objective>::is_within(loss.objective, {}) &&
+    return schema.is_consistent() && schema.columns > 0 && classes.size() != 1 &&
+           classes.size() <= limits::classes && Codec<Objective>::is_within(loss.objective, {}) &&
            is_classifier() == (loss.objective == Objective::logloss) &&
            (schema.class_names.empty() || schema.class_names.size() == classes.size()) &&
            loss.outputs == (classes.size() > 2 ? classes.size() : 1) && all_finite(classes) &&

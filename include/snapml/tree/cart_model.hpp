@@ -89,14 +89,16 @@ struct CartModel : detail::SupervisedModel, detail::CartTrees {
   [[gnu::cold]] bool is_sound() const {
     if (!SupervisedModel::is_sound() || !forest.is_sound(schema.columns)) return false;
     const std::size_t votes = loss.outputs + class_shares.size() / loss.outputs;
-    const auto is_vote = [&](const detail::TreeNode& node) {
-      return !node.is_leaf() || (node.value >= 0 && node.value < static_cast<double>(votes));
+    const auto is_vote_or_share = [&](const detail::TreeNode& node) {
+      const auto highest = static_cast<double>(loss.outputs == 1 ? 1 : votes - 1);
+      return !node.is_leaf() || (node.value >= 0 && node.value <= highest);
     };
     return forest.outputs == 1 && forest.trees() > 0 &&
            leaf_weights.size() == forest.nodes.size() && importances.size() == schema.columns &&
-           detail::all_finite(class_shares) &&
-           (is_classifier() || loss.objective == Objective::squared_error) &&
-           (loss.outputs == 1 || std::all_of(forest.nodes.begin(), forest.nodes.end(), is_vote));
+           detail::all_finite(importances) && detail::all_finite(class_shares) &&
+           (is_classifier()
+                ? std::all_of(forest.nodes.begin(), forest.nodes.end(), is_vote_or_share)
+                : loss.objective == Objective::squared_error);
   }
 
   template <class Archive, class Self>

@@ -124,8 +124,15 @@ inline std::vector<std::uint32_t> sample_rows(Communicator& ranks, std::size_t r
 
 /// The next features whose samples are small enough to hold at once.
 inline Interval next_feature_batch(const Binning& binning, std::size_t first, double sampled_rows) {
+  // Each batch may take a pass over the matrix, so exact bins, which sample all of it, take only a
+  // few.
+  double most_values = 0;
+  for (std::size_t i = 0; binning.is_exact && i < binning.features.size(); ++i)
+    most_values += sampled_rows * binning.features[i].density / 6;
+  most_values = std::max(most_values, 2.5e6);
   Interval batch{first, first};
-  for (double values = 0; batch.end < binning.features.size() && values < 2.5e6; ++batch.end) {
+  for (double values = 0; batch.end < binning.features.size() && values < most_values;
+       ++batch.end) {
     values += sampled_rows * binning.features[batch.end].density;
   }
   return batch;

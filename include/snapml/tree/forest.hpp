@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "snapml/backend/row_prediction.hpp"
+#include "snapml/math/tree_walk.hpp"
 
 namespace snapml::detail {
 
@@ -64,13 +64,11 @@ struct Forest {
         outputs == 0 || trees() % outputs != 0) {
       return false;
     }
+    std::size_t listed = 0;
     for (std::size_t tree = 0; tree < trees(); ++tree) {
       if (tree_starts[tree] >= tree_starts[tree + 1] || tree_starts[tree + 1] > nodes.size())
         return false;
-      const std::size_t size = tree_starts[tree + 1] - tree_starts[tree];
-      for (std::size_t i = 0; i < size; ++i) {
-        if (!is_sound(nodes[tree_starts[tree] + i], i, size, columns)) return false;
-      }
+      if (!is_tree(view(columns).nodes_of(tree), columns, listed)) return false;
     }
     return true;
   }
@@ -82,6 +80,20 @@ struct Forest {
   }
 
  private:
+  /// No two nodes share a child or a list of categories, whose lengths are added to `listed`.
+  bool is_tree(std::span<const TreeNode> tree, std::size_t columns, std::size_t& listed) const {
+    std::vector<bool> has_parent(tree.size());
+    for (std::size_t i = 0; i < tree.size(); ++i) {
+      const TreeNode& node = tree[i];
+      if (!is_sound(node, i, tree.size(), columns) || has_parent[i] != (i > 0)) return false;
+      if (node.is_leaf()) continue;
+      if (has_parent[node.left] || has_parent[node.left + 1]) return false;
+      has_parent[node.left] = has_parent[node.left + 1] = true;
+      if (node.is_categorical()) listed += category_lists[static_cast<std::size_t>(node.value)];
+    }
+    return listed <= category_lists.size();
+  }
+
   bool is_sound(const TreeNode& node, std::size_t position, std::size_t tree_size,
                 std::size_t columns) const {
     if (node.is_leaf()) return node.column_and_flags == 0 && std::isfinite(node.value);

@@ -21,7 +21,7 @@ class TreeText {
       fail<ParameterError>("there is no tree ", tree, "; the model has ", forest.trees,
                            ", numbered from 0");
     }
-    nodes_ = {forest.root(tree), forest.root(tree + 1)};
+    nodes_ = forest.nodes_of(tree);
     if (!leaf_weights.empty()) weights_ = leaf_weights.subspan(forest.tree_starts[tree]);
   }
 

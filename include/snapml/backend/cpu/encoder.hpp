@@ -23,7 +23,7 @@ class Encoder {
       starts_.push_back(trees_.size());
       if (feature.categorical) continue;
       const auto edges = binning.edges(feature);
-      if (takes_runs && edges.size() <= Ruler::most_thresholds)
+      if (takes_runs && feature.codes() <= Ruler::most_thresholds + 1)
         ruler_of_[starts_.size() - 1] = rulers_.add(edges);
       const std::size_t leaves = std::bit_ceil(feature.bins);
       trees_.push_back(0);

@@ -15,7 +15,7 @@ namespace snapml::detail::cpu {
 
 enum class Storage : std::uint8_t {
   bytes,   // a byte for each row, shared with other features if they have few codes
-  words,   // 32 bits for each row: categories that a byte cannot tell apart
+  words,   // 32 bits for each row: codes that a byte cannot tell apart
   sparse,  // only the rows whose value is not in the bin of zero
 };
 

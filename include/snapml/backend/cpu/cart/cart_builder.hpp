@@ -16,11 +16,7 @@ class CartBuilder {
  public:
   CartBuilder(const ThreadTeam& team, InstructionSet set, const CodeTable& table,
               const CartRows& all)
-      : team_(team),
-        table_(table),
-        all_(all),
-        by_label_(table.rows),
-        drawn_(table.rows + rows_ahead) {
+      : team_(team), table_(table), all_(all), by_label_(table.rows), drawn_(table.rows) {
     for (std::size_t thread = 0; thread < team.size(); ++thread)
       workers_.emplace_back(set, table, all);
     const auto labels = all.targets.classes;
@@ -38,7 +34,6 @@ class CartBuilder {
       drawn_[count] = {each.row, each.label, bag[each.row]};
       count += bag[each.row] > 0 ? 1U : 0U;
     }
-    std::fill_n(&drawn_[count], rows_ahead, DrawnRow{});
     ranges_.assign(1, {0, count});
     return {{}, size_of(rows_of(0))};
   }

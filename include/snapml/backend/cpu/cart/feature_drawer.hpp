@@ -9,6 +9,7 @@
 #include "snapml/backend/cpu/cart/code_table.hpp"
 #include "snapml/backend/cpu/cart/ladder.hpp"
 #include "snapml/core/bytes.hpp"
+#include "snapml/core/radix_sort.hpp"
 #include "snapml/core/vectors.hpp"
 #include "snapml/math/sampling.hpp"
 
@@ -45,30 +46,39 @@ class FeatureDrawer {
     order_ = order;
     next_ = order.first;
     place_ = 0;
-    if (table_.stride <= cache_line) compare_narrow_rows();
+    if (table_.stride <= narrow_bytes) compare_narrow_rows();
   }
 
   /// Lists the next few, and returns false if the order has run out.
   bool draw(Share share) {
-    if (place_ == order_.prime) return false;
+    if (place_ == order_.prime || order_.features == 0) return false;
     const std::size_t count =
         order_.takes_all() && table_.has_sparse() ? list_all_dense() : list_next();
     const Interval own = share.of(count);
-    in_bytes = {drawn_.data() + own.begin, own.size()};
-    if (is_all_bytes_) return true;
-    for (std::vector<Drawn>& list : lists_) list.clear();
-    for (const Drawn drawn : in_bytes) {
-      const CodeTable::Feature& feature = table_.features[drawn.feature];
-      lists_[feature.categorical ? 3 : static_cast<std::size_t>(feature.storage)].push_back(drawn);
+    const std::span all(drawn_.data() + own.begin, own.size());
+    if (is_all_bytes_) {
+      in_bytes = all;
+      return true;
     }
-    in_bytes = lists_[static_cast<std::size_t>(Storage::bytes)];
-    in_words = lists_[static_cast<std::size_t>(Storage::words)];
-    in_sparse = lists_[static_cast<std::size_t>(Storage::sparse)];
-    categorical = lists_[3];
+    for (auto* list : {&bytes_, &words_, &sparse_, &categorical_}) list->clear();
+    for (const Drawn drawn : all) {
+      const CodeTable::Feature& feature = table_.features[drawn.feature];
+      (feature.categorical                 ? categorical_
+       : feature.storage == Storage::bytes ? bytes_
+       : feature.storage == Storage::words ? words_
+                                           : sparse_)
+          .push_back(drawn);
+    }
+    in_bytes = bytes_;
+    in_words = words_;
+    in_sparse = sparse_;
+    categorical = categorical_;
     return true;
   }
 
  private:
+  static constexpr std::size_t narrow_bytes = 256;
+
   std::size_t list_next() {
     // Any feature that tells two rows apart is as good as any other.
     const std::size_t wanted = rows_.size() == 2 && !table_.has_sparse() ? 1 : order_.at_once;
@@ -82,7 +92,7 @@ class FeatureDrawer {
         count += is_wanted(next);
       }
     };
-    if (is_all_bytes_ && table_.stride <= cache_line) {
+    if (is_all_bytes_ && table_.stride <= narrow_bytes) {
       list([&](std::uint32_t feature) {
         return (feature < order.features) & (differences_[feature] != 0);
       });
@@ -95,14 +105,12 @@ class FeatureDrawer {
   }
 
   std::size_t list_all_dense() {
-    const std::vector<std::uint32_t>& dense = table_.dense_features;
-    auto next = std::lower_bound(dense.begin(), dense.end(), order_.first);
+    const FeaturePlaces place_of(order_);
     std::size_t count = 0;
-    for (std::size_t i = 0; i < dense.size(); ++i, ++next) {
-      if (next == dense.end()) next = dense.begin();
-      drawn_[count] = {*next, *next - order_.first + (*next < order_.first ? order_.features : 0)};
-      count += may_vary(*next);
+    for (const std::uint32_t feature : table_.dense_features) {
+      if (may_vary(feature)) drawn_[count++] = {feature, place_of(feature)};
     }
+    radix_sort(std::span(drawn_.data(), count), spare_, [](Drawn drawn) { return drawn.place; });
     place_ = order_.prime;
     return count;
   }
@@ -110,7 +118,7 @@ class FeatureDrawer {
   bool may_vary(std::uint32_t index) const {
     const CodeTable::Feature& feature = table_.features[index];
     if (feature.storage == Storage::sparse) return true;
-    if (feature.storage == Storage::bytes && table_.stride <= cache_line)
+    if (feature.storage == Storage::bytes && table_.stride <= narrow_bytes)
       return differences_[feature.index] != 0;
     bool varies = false;
     table_.visit_dense(feature, [&](auto code_of) {
@@ -124,41 +132,45 @@ class FeatureDrawer {
 
   /// One pass tells which of a row's bytes vary. It stops early once they all do.
   void compare_narrow_rows() {
-    table_.stride <= 16   ? compare_rows<1>()
-    : table_.stride <= 32 ? compare_rows<2>()
-                          : compare_rows<4>();
+    if (table_.stride <= 16) return compare_rows<1>(0);
+    if (table_.stride <= 32) return compare_rows<2>(0);
+    for (std::size_t start = 0; start < table_.width; start += 64) compare_rows<4>(start);
   }
 
   template <std::size_t vectors>
-  void compare_rows() {
+  void compare_rows(std::size_t start) {
+    const std::size_t width = std::min(table_.width - start, 16 * vectors);
     std::array<SixteenBytes, vectors> first;
     std::array<SixteenBytes, vectors> differences{};
-    std::memcpy(&first, table_.row_bytes(rows_.back().row), sizeof(first));
+    std::memcpy(&first, table_.row_bytes(rows_.back().row) + start, sizeof(first));
     for (std::size_t begin = 0, end = 64; begin < rows_.size(); begin = end, end *= 4) {
       for (const DrawnRow& drawn : rows_.subspan(begin, std::min(end, rows_.size()) - begin)) {
-        __builtin_prefetch(table_.row_bytes((&drawn)[rows_ahead].row));
-        const std::uint8_t* bytes = table_.row_bytes(drawn.row);
+        __builtin_prefetch(table_.row_bytes(row_ahead(drawn, &rows_.back())) + start);
+        const std::uint8_t* bytes = table_.row_bytes(drawn.row) + start;
         SNAPML_UNROLL
         for (std::size_t i = 0; i < vectors; ++i)
           differences[i] |= first[i] ^ load_unaligned<SixteenBytes>(bytes + 16 * i);
       }
-      std::memcpy(differences_.data(), &differences, sizeof(differences));
-      if (end < rows_.size() && std::memchr(differences_.data(), 0, table_.width) == nullptr)
-        return;
+      std::memcpy(&differences_[start], &differences, sizeof(differences));
+      if (end < rows_.size() && std::memchr(&differences_[start], 0, width) == nullptr) return;
     }
   }
 
   const CodeTable& table_;
   Buffer<Drawn> drawn_;
   bool is_all_bytes_;
-  std::array<std::vector<Drawn>, 4> lists_;
+  std::vector<Drawn> bytes_;
+  std::vector<Drawn> words_;
+  std::vector<Drawn> sparse_;
+  std::vector<Drawn> categorical_;
+  std::vector<Drawn> spare_;
   std::span<const DrawnRow> rows_;
   FeatureOrder order_{};
   std::uint32_t next_ = 0;
   std::uint32_t place_ = 0;
   /// For narrow rows, the bits in which each byte varies. There is room for every place of an
   /// order.
-  alignas(cache_line) std::array<std::uint8_t, 2 * cache_line> differences_{};
+  alignas(cache_line) std::array<std::uint8_t, narrow_bytes + cache_line> differences_{};
 };
 
 }  // namespace snapml::detail::cpu

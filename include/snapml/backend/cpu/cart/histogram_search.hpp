@@ -1,7 +1,6 @@
 // Searches a large node's byte features through histograms.
 #pragma once
 
-#include <numeric>
 #include <span>
 
 #include "snapml/backend/cpu/cart/code_table.hpp"
@@ -44,6 +43,7 @@ class HistogramSearch {
     const std::uint32_t* offsets;
     /// The bytes of each coming row to fetch ahead.
     std::size_t prefetched;
+    const DrawnRow* last_row;
     Cell* bins;
   };
 
@@ -53,11 +53,12 @@ class HistogramSearch {
     using Bin [[gnu::vector_size(width * sizeof(Cell))]] = Cell;
     std::array<std::size_t, features> offsets{};
     std::copy_n(pass.offsets, features, offsets.begin());
-    const auto [rows, first_term, term_step, bytes, stride, unused, prefetched, bins] = pass;
+    const auto [rows, first_term, term_step, bytes, stride, unused, prefetched, last_row, bins] =
+        pass;
     const Cell* terms = first_term;
     for (const DrawnRow& drawn : rows) {
       for (std::size_t line = 0; line < prefetched; line += cache_line)
-        __builtin_prefetch(bytes + (&drawn)[rows_ahead].row * stride + line);
+        __builtin_prefetch(bytes + row_ahead(drawn, last_row) * stride + line);
       const std::uint8_t* codes = bytes + drawn.row * stride;
       Bin term;
       std::memcpy(&term, terms, sizeof(Bin));
@@ -100,7 +101,8 @@ class HistogramSearch {
         kernels[std::min(step, count - first) - 1](
             {node.rows.subspan(row, std::min(run, rows.end - row)), terms + row * term_step,
              term_step, table_.bytes.data(), table_.stride, &offsets_[first],
-             first == 0 ? prefetched : 0, bins_of(channel) + first * feature_cells * width});
+             first == 0 ? prefetched : 0, &node.rows.back(),
+             bins_of(channel) + first * feature_cells * width});
       }
     }
   }
@@ -111,7 +113,8 @@ class HistogramSearch {
     if (node.is_regression) {
       add_channel<2>(node, 0, node.terms.data(), 2);
     } else {
-      for (std::size_t k = 0; k < node.weighing; ++k) add_channel<1>(node, k, node.terms.data(), 1);
+      for (std::size_t k = 0; k < node.weight_channels; ++k)
+        add_channel<1>(node, k, node.terms.data(), 1);
     }
     const Cell one = 1;
     if (node.min_leaf_rows > 0) add_channel<1>(node, node.channels.size() - 1, &one, 0);
@@ -120,11 +123,8 @@ class HistogramSearch {
   void scan(const NodeTerms<Cell>& node, std::size_t index, Candidate& best) {
     const Drawn drawn = features_[index];
     const CodeTable::Feature& feature = table_.features[drawn.feature];
-    const std::size_t rungs = (feature.codes + steps_.lanes - 1) & -steps_.lanes;
-    if (ladder_.sums.size() < node.channels.size() * feature_cells) {
-      ladder_.make_room(node.channels.size(), 256);
-      std::iota(ladder_.keys.data(), ladder_.keys.data() + 256, 0);
-    }
+    const std::size_t rungs = steps_.padded(feature.codes);
+    ladder_.make_numbered(node.channels.size());
     if (node.is_regression) {
       steps_.climb_pairs(bins_of(0) + 2 * index * feature_cells, rungs, ladder_.channel(0),
                          ladder_.channel(1));

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstring>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include "snapml/backend/cpu/cart/node_terms.hpp"
@@ -20,6 +21,7 @@ template <class Cell>
 struct Ladder {
   using Real = std::conditional_t<std::is_integral_v<Cell>, float, double>;
   using Key = BitsOf<Real>;
+  static constexpr std::size_t numbered_rungs = 256;
 
   /// [channel][rung]: the sums over the left side.
   Buffer<Cell> sums;
@@ -32,6 +34,13 @@ struct Ladder {
     stride = round_up(rungs, most_lanes) | most_lanes;
     sums.make_room(channels * stride);
     keys.make_room(stride);
+  }
+
+  /// For a ladder that always has `numbered_rungs`, whose keys are their numbers.
+  void make_numbered(std::size_t channels) {
+    const bool is_new = stride == 0;
+    make_room(channels, numbered_rungs);
+    if (is_new) std::iota(keys.data(), keys.data() + numbered_rungs, 0);
   }
 
   Cell* channel(std::size_t index) { return sums.data() + index * stride; }
@@ -90,6 +99,9 @@ struct LadderSteps {
   void (*compare_rows)(const NodeTerms<Cell>& node, KeyTile tile, Ladder<Cell>& ladder);
   BestRung (*score)(const NodeTerms<Cell>& node, const Ladder<Cell>& ladder, std::size_t rungs,
                     double bar);
+
+  /// Up to a whole number of vectors.
+  std::size_t padded(std::size_t rungs) const { return (rungs + lanes - 1) & -lanes; }
 
   explicit LadderSteps(InstructionSet set) {
     dispatch<LadderKernels>(set, [&]<class Kernels>(Kernels /*tag*/) {

@@ -117,7 +117,7 @@ struct For {
       if (node.is_regression) {
         sum<2>(0, all, node.terms.data(), 2);
       } else {
-        for (std::size_t k = 0; k < node.weighing; ++k)
+        for (std::size_t k = 0; k < node.weight_channels; ++k)
           sum<1>(k, node.channels[k].rows, node.terms.data(), 1);
       }
       const Cell one = 1;
@@ -163,7 +163,7 @@ struct For {
   [[gnu::always_inline]] static Keys score_vector(const NodeTerms<Cell>& node, const Cell* sums,
                                                   std::size_t stride) {
     Cells left = vector_at(sums);
-    for (std::size_t k = 1; k < node.weighing; ++k) left += vector_at(sums + k * stride);
+    for (std::size_t k = 1; k < node.weight_channels; ++k) left += vector_at(sums + k * stride);
     const Reals left_weight = reals(left);
     const Cells right = node.weight - left;
     const Reals right_weight = reals(right);

@@ -48,9 +48,6 @@ class NodeDivider {
     spare_.make_room(rows.size());
     split.feature = best.feature;
     if (feature.categorical) return divide_categories(rows, feature, split);
-    // Categories may have led earlier in the search.
-    split.left_categories.clear();
-    split.right_categories.clear();
     std::size_t left = 0;
     const auto divide_by = [&](auto code_of) {
       left = divide_numbers(rows, feature, best, code_of, split);

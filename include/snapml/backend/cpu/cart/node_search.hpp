@@ -6,9 +6,11 @@
 #include <span>
 #include <vector>
 
+#include "snapml/backend/cpu/cart/category_subsets.hpp"
 #include "snapml/backend/cpu/cart/feature_drawer.hpp"
 #include "snapml/backend/cpu/cart/histogram_search.hpp"
 #include "snapml/backend/cpu/cart/pair_search.hpp"
+#include "snapml/backend/cpu/cart/sorted_search.hpp"
 #include "snapml/backend/cpu/cart/sparse_gatherer.hpp"
 
 namespace snapml::detail::cpu {
@@ -50,7 +52,11 @@ class NodeSearch {
   template <class Cell>
   struct Ways {
     Ways(InstructionSet set, const CodeTable& table)
-        : steps(set), histograms(table, steps), pairs(table, steps), sorted(table, steps) {}
+        : steps(set),
+          histograms(table, steps),
+          pairs(table, steps),
+          sorted(table, steps),
+          categories(table, steps) {}
     Ways(const Ways&) = delete;
 
     LadderSteps<Cell> steps;
@@ -58,6 +64,7 @@ class NodeSearch {
     HistogramSearch<Cell> histograms;
     PairSearch<Cell> pairs;
     SortedSearch<Cell> sorted;
+    CategorySubsets<Cell> categories;
   };
 
   std::span<CodeAt> read_codes(std::span<const DrawnRow> rows, std::uint32_t feature) {
@@ -89,7 +96,7 @@ class NodeSearch {
                                           : ways.histograms.search(node, drawer_.in_bytes, best);
     }
     const auto offer = [&](Drawn drawn, std::span<CodeAt> entries) {
-      ways.sorted.offer_numeric(node, drawn, entries, best);
+      ways.sorted.offer(node, drawn, entries, best);
     };
     if (node.rows.size() <= 16 * ways.steps.lanes) {
       ways.pairs.search(node, drawer_.in_words, best);
@@ -98,13 +105,14 @@ class NodeSearch {
       ways.sorted.flush(node, best);
     }
     if (table_.has_sparse()) {
-      order.takes_all() ? sparse_.gather(node.rows, order.first, share.of(order.features), offer)
-                        : sparse_.gather(node.rows, drawer_.in_sparse, offer);
+      order.takes_all()
+          ? sparse_.gather(node.rows, FeaturePlaces(order), share.of(order.features), offer)
+          : sparse_.gather(node.rows, drawer_.in_sparse, offer);
       ways.sorted.flush(node, best);
     }
     for (const Drawn drawn : drawer_.categorical) {
-      ways.sorted.search_categories(node, drawn, read_codes(node.rows, drawn.feature), best,
-                                    found.split);
+      ways.categories.search(ways.node, drawn, read_codes(node.rows, drawn.feature), best,
+                             found.split);
     }
   }
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -22,12 +23,15 @@ struct DrawnRow {
   std::uint16_t draws;
 };
 
-/// Kernels look this many rows ahead for memory to fetch, even past a node's end.
-inline constexpr std::size_t rows_ahead = 24;
+/// A row whose memory is worth fetching by now. Those after `last` may be another thread's.
+inline std::size_t row_ahead(const DrawnRow& drawn, const DrawnRow* last) {
+  return (&drawn)[std::min<std::ptrdiff_t>(24, last - &drawn)].row;
+}
 
 /// What the scale of a node is chosen from.
 struct NodeSurvey {
-  double repeats = 0;
+  /// In the unit of the weights, as are the least and greatest factors.
+  double weight = 0;
   double lightest = 1;
   double heaviest = 1;
   double lowest = 0;
@@ -38,30 +42,36 @@ struct NodeSurvey {
   /// Returns whether the targets differ.
   bool take(std::span<const DrawnRow> rows, const CartRows& all) {
     if (all.classes > 0 && rows.front().label == rows.back().label) return false;
-    if (all.classes == 0 && !take_targets(rows, all.targets.values.data())) return false;
-    std::uint64_t count = 0;
+    if (all.classes == 0 && !read_targets(rows, all.targets.values.data())) return false;
     if (all.weights.empty()) {
+      std::uint64_t count = 0;
       for (const DrawnRow drawn : rows) count += drawn.draws;
-    } else {
-      lightest = heaviest = all.weights.factors[rows[0].row];
-      for (const DrawnRow drawn : rows) {
-        count += std::uint64_t{drawn.draws} * all.weights.repeats[drawn.row];
-        lightest = std::min<double>(lightest, all.weights.factors[drawn.row]);
-        heaviest = std::max<double>(heaviest, all.weights.factors[drawn.row]);
-      }
+      weight = static_cast<double>(count);
+      return true;
     }
-    repeats = static_cast<double>(count);
+    float low = all.weights.factors[rows[0].row];
+    float high = low;
+    double sum = 0;
+    for (const DrawnRow drawn : rows) {
+      const float factor = all.weights.factors[drawn.row];
+      sum += static_cast<double>(factor) * drawn.draws * all.weights.repeats[drawn.row];
+      low = std::min(low, factor);
+      high = std::max(high, factor);
+    }
+    weight = sum;
+    lightest = low;
+    heaviest = high;
     return true;
   }
 
   /// Whether 32-bit sums leave every row digits enough.
   bool fits_narrow_cells(bool is_regression) const {
     const double steps = is_regression ? 0x1p15 : lightest == 1 && heaviest == 1 ? 1 : 0x1p11;
-    return repeats * heaviest * steps <= 0x1p29 * lightest;
+    return weight * steps <= 0x1p29 * lightest;
   }
 
  private:
-  bool take_targets(std::span<const DrawnRow> rows, const double* all) {
+  bool read_targets(std::span<const DrawnRow> rows, const double* all) {
     targets.make_room(rows.size());
     double* own = targets.data();
     double low = all[rows[0].row];
@@ -96,7 +106,7 @@ class NodeTerms {
   bool is_regression = false;
   bool is_entropy = false;
   /// The first channels, which add up to the weight.
-  std::size_t weighing = 0;
+  std::size_t weight_channels = 0;
   Interval scored;
   Cell weight = 0;
   Cell min_leaf_weight = 1;
@@ -112,8 +122,9 @@ class NodeTerms {
     is_entropy = criterion.impurity == Criterion::entropy;
     terms.make_room(2 * rows.size());
     channels.clear();
+    impurity_score_.reset();
     constexpr double room = std::is_integral_v<Cell> ? 0x1p29 : 0x1p50;
-    const double scale = power_of_two_below(room / (survey.repeats * survey.heaviest));
+    const double scale = power_of_two_below(room / survey.weight);
     gain_unit = all.weights.unit / scale;
     const auto take_with = [&](const auto& weigh) {
       is_regression ? take_targets(survey, scale, weigh) : take_classes(all.classes, scale, weigh);
@@ -129,7 +140,9 @@ class NodeTerms {
     }
     min_leaf_weight = 1;
     if (criterion.min_leaf_weight > 0) {
-      const double least = std::ceil(criterion.min_leaf_weight / all.weights.unit * scale);
+      // The slack is for weights that were rounded down.
+      const double least =
+          std::ceil((1 - 1e-6) * criterion.min_leaf_weight / all.weights.unit * scale);
       min_leaf_weight = static_cast<Cell>(std::clamp<double>(least, 1, weight));
     }
     gain_unit /= is_entropy ? std::numbers::ln2 : static_cast<double>(weight);
@@ -148,7 +161,31 @@ class NodeTerms {
     if (min_leaf_rows > 0) sums[channels.size() - 1] += 1;
   }
 
+  /// The score of splits that left every row on its own, which no single split exceeds.
+  double impurity_score() {
+    if (!impurity_score_) impurity_score_ = measure_impurity();
+    return *impurity_score_;
+  }
+
  private:
+  double measure_impurity() const {
+    const double all = weight;
+    double sum = 0;
+    if (is_regression) {
+      const double mean = channels[1].total / all;
+      for (std::size_t i = 0; i < rows.size(); ++i) {
+        const double difference = terms[2 * i + 1] - mean * terms[2 * i];
+        sum += difference * difference / terms[2 * i];
+      }
+      return sum * all;
+    }
+    for (std::size_t k = scored.begin; k < scored.end; ++k) {
+      const double own = channels[k].total;
+      sum += own * (is_entropy ? logarithm(all / own) : all - own);
+    }
+    return sum;
+  }
+
   /// Repeats are applied after rounding, so that they equal repeated rows to the bit.
   struct Weight {
     Cell repeats;
@@ -176,10 +213,11 @@ class NodeTerms {
       channels.push_back({{first, i}, total});
       weight += total;
     }
-    weighing = channels.size();
-    // Two classes have equal contrasts.
-    const bool one_will_do = weighing == 2 && !is_entropy;
-    scored = {0, one_will_do ? 1 : weighing};
+    weight_channels = channels.size();
+    // Two classes have equal contrasts, and the lighter one's keeps more digits.
+    const bool one_will_do = weight_channels == 2 && !is_entropy;
+    const std::size_t lighter = channels[1].total < channels[0].total ? 1 : 0;
+    scored = one_will_do ? Interval{lighter, lighter + 1} : Interval{0, weight_channels};
     gain_unit *= one_will_do ? 2 : 1;
   }
 
@@ -200,12 +238,13 @@ class NodeTerms {
     weight = total_weight;
     channels.push_back({{0, rows.size()}, weight});
     channels.push_back({{0, rows.size()}, total});
-    weighing = 1;
+    weight_channels = 1;
     scored = {1, 2};
     gain_unit *= reach * reach;
   }
 
   std::vector<std::uint16_t> channel_of_class_;
+  std::optional<double> impurity_score_;
 };
 
 }  // namespace snapml::detail::cpu

@@ -61,13 +61,10 @@ class PairSearch {
   }
 
   void flush(const NodeTerms<Cell>& node, Candidate& best) {
-    const auto padded = [&](std::size_t count) {
-      return (count + steps_.lanes - 1) & -steps_.lanes;
-    };
     const std::size_t rows = node.rows.size();
-    const KeyTile tile = rows * padded(count_) <= count_ * padded(rows)
-                             ? KeyTile{true, rows, padded(count_)}
-                             : KeyTile{false, count_, padded(rows)};
+    const KeyTile tile = rows * steps_.padded(count_) <= count_ * steps_.padded(rows)
+                             ? KeyTile{true, rows, steps_.padded(count_)}
+                             : KeyTile{false, count_, steps_.padded(rows)};
     ladder_.make_room(node.channels.size(), tile.lines * tile.length);
     if (table_.features[drawn_[0].feature].storage == Storage::bytes) {
       write_keys(

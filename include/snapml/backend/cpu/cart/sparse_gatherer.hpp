@@ -4,8 +4,11 @@
 #include <span>
 #include <vector>
 
-#include "snapml/backend/cpu/cart/sorted_search.hpp"
+#include "snapml/backend/cpu/cart/code_table.hpp"
+#include "snapml/backend/cpu/cart/rung_queue.hpp"
 #include "snapml/core/function_ref.hpp"
+#include "snapml/core/radix_sort.hpp"
+#include "snapml/math/sampling.hpp"
 
 namespace snapml::detail::cpu {
 
@@ -28,19 +31,17 @@ class SparseGatherer {
     if (in_columns < 2 * rows.size() * (table_.sparse_entries() / table_.rows + 4))
       return read_columns(rows, features, visit);
     for (const Drawn drawn : features) places_[drawn.feature] = drawn.place;
+    const auto place_of = [&](std::uint32_t feature) { return places_[feature]; };
     read_rows(
-        rows, [&](std::uint32_t feature) { return places_[feature]; }, visit);
+        rows, [&](std::uint32_t feature) { return place_of(feature) != none; }, place_of, visit);
     for (const Drawn drawn : features) places_[drawn.feature] = none;
   }
 
-  /// The same for those at some `places` of an order that goes round from `first`.
-  void gather(std::span<const DrawnRow> rows, std::uint32_t first, Interval places, Visitor visit) {
-    const auto count = static_cast<std::uint32_t>(table_.features.size());
-    const auto place_of = [&](std::uint32_t feature) {
-      const std::uint32_t place = feature - first + (feature < first ? count : 0);
-      return places.contains(place) ? place : none;
-    };
-    read_rows(rows, place_of, visit);
+  /// The same for all the sparse ones among a run of the features.
+  void gather(std::span<const DrawnRow> rows, const FeaturePlaces& place_of, Interval features,
+              Visitor visit) {
+    read_rows(
+        rows, [=](std::uint32_t feature) { return features.contains(feature); }, place_of, visit);
   }
 
  private:
@@ -62,15 +63,16 @@ class SparseGatherer {
     for (const DrawnRow drawn : rows) positions_[drawn.row] = none;
   }
 
-  template <class PlaceOf>
-  void read_rows(std::span<const DrawnRow> rows, const PlaceOf& place_of, Visitor visit) {
+  template <class IsWanted, class PlaceOf>
+  void read_rows(std::span<const DrawnRow> rows, const IsWanted& is_wanted, const PlaceOf& place_of,
+                 Visitor visit) {
     found_.clear();
     present_.clear();
     for (std::uint32_t position = 0; position < rows.size(); ++position) {
       const CodeTable::Entries row = table_.entries_of_row(rows[position].row);
       for (std::size_t i = 0; i < row.indices.size(); ++i) {
         const std::uint32_t feature = row.indices[i];
-        if (place_of(feature) == none) continue;
+        if (!is_wanted(feature)) continue;
         if (counts_[feature]++ == 0) present_.push_back({feature, place_of(feature)});
         found_.push_back({feature, {row.codes[i], position}});
       }

@@ -19,13 +19,16 @@ namespace snapml::detail::cpu {
 /// in the first, and highest in the second.
 inline constexpr std::size_t sweep_rows = 512;
 
+/// This many of a crown's values may be read into registers, even past its own.
+inline constexpr std::size_t most_held_values = 128;
+
 /// It is added to every rank, because bytes are compared as signed.
 inline constexpr std::uint8_t rank_base = 0x80;
 
-/// Each row has a mark, which starts as 0 and tells the node that it has reached. Bytes are held
-/// four times, so that a load broadcasts them.
+/// Each row has a mark, which starts as 0 and tells the node that it has reached.
 struct SweptSplit {
   std::uint32_t line;
+  /// These bytes are held four times, so that a load broadcasts them.
   std::uint32_t rank;
   std::uint32_t mark;
 };
@@ -70,13 +73,13 @@ class Crowns {
   Crowns(const ForestView& forest, std::size_t most_whole, std::size_t most_partial)
       : places(forest.columns), slots_(1024) {
     for (std::size_t tree = 0; tree < forest.trees; ++tree) {
-      const std::span nodes(forest.root(tree), forest.root(tree + 1));
+      const std::span nodes = forest.nodes_of(tree);
       add_crown(nodes, nodes.size() / 2 <= most_whole ? most_whole : most_partial);
     }
     forest.single_precision ? make_rulers(floats) : make_rulers(doubles);
-    values.resize(values.size() + 128);
-    thresholds_ = {};
-    slots_ = {};
+    values.resize(values.size() + most_held_values);
+    thresholds_ = decltype(thresholds_)();
+    slots_ = decltype(slots_)();
   }
 
  private:
@@ -117,6 +120,7 @@ class Crowns {
       ++tiers.back().splits;
       const std::uint32_t line =
           2 * thresholds_[threshold - 1].place + (node.sends_missing_right() ? 1 : 0);
+      // The threshold's number stands in for its rank until the rulers are made.
       splits.push_back({line, threshold - 1, mark * four_times});
       ++crown.splits.end;
       node_of_mark[mark] = node.left;

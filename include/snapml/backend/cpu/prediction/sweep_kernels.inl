@@ -106,15 +106,15 @@ struct HeldValues {
   }
 };
 
-/// Adds the value of each row's mark to its sum, for rows up to a multiple of sixteen. `values` may
-/// be read up to 128 places on.
+/// Adds the value of each row's mark to its sum, for rows up to a multiple of sixteen.
 template <class = void>  // so that only AVX-512 compiles the permutations
 static void add_values(std::span<const double> values, const std::uint8_t* __restrict marks,
                        std::size_t rows, double* __restrict sums) {
   if constexpr (vector_bytes == 64) {
     if (values.size() <= 32) return HeldValues<1>::add(values.data(), marks, rows, sums);
     if (values.size() <= 64) return HeldValues<2>::add(values.data(), marks, rows, sums);
-    if (values.size() <= 128) return HeldValues<4>::add(values.data(), marks, rows, sums);
+    if (values.size() <= most_held_values)
+      return HeldValues<4>::add(values.data(), marks, rows, sums);
   }
   for (std::size_t row = 0; row < rows; row += 8) {
     SNAPML_UNROLL

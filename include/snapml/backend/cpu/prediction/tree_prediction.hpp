@@ -19,7 +19,7 @@ struct PredictionRequest {
   const ForestView& forest;
   /// Null if the trees are used only once.
   const PredictionPlans* plans;
-  /// For tests. One that cannot take the matrix gives way to the first.
+  /// For tests. One that cannot take the matrix gives way to `row_by_row`.
   std::optional<Engine> engine{};
 };
 
@@ -48,6 +48,7 @@ class TreePrediction {
     // Preparing the crowns takes about as long as walking a few hundred rows.
     if (matrix.rows < (plans_ != nullptr ? 24 : 1024) || !can_use(Engine::sweep, matrix))
       return walk;
+    if (2 * sweep_rows * crowns().columns.size() > most_line_bytes) return walk;
     return sweep_cost(matrix) < walk_cost() ? Engine::sweep : walk;
   }
 
@@ -88,6 +89,8 @@ class TreePrediction {
   // Costs are roughly in processor cycles, for each row.
   static constexpr double step_cost = 4;
   static constexpr double least_shared_cost = 100'000;
+  /// Of ranks, for each thread.
+  static constexpr std::size_t most_line_bytes = 8 << 20;
 
   std::size_t lanes() const { return std::size_t{16} << static_cast<int>(set_); }
 
@@ -112,7 +115,7 @@ class TreePrediction {
   double walk_cost() const {
     double cost = 0;
     for (std::size_t tree = 0; tree < forest_.trees; ++tree)
-      cost += cost_of_walk(static_cast<std::size_t>(forest_.root(tree + 1) - forest_.root(tree)));
+      cost += cost_of_walk(forest_.nodes_of(tree).size());
     return cost;
   }
 
@@ -129,7 +132,7 @@ class TreePrediction {
       const Crowns::Crown& crown = plan.crowns[tree];
       const double saved =
           step_cost * (static_cast<double>(std::bit_width(crown.splits.size())) - 1);
-      const auto nodes = static_cast<std::size_t>(forest_.root(tree + 1) - forest_.root(tree));
+      const auto nodes = forest_.nodes_of(tree).size();
       cost += crown.is_whole ? 1 : cost_of_walk(nodes) - saved;
     }
     return cost;
