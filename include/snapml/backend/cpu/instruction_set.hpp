@@ -5,7 +5,8 @@
 
 #include "snapml/core/parameters.hpp"
 
-#if defined(__x86_64__) && defined(__GNUC__)
+// nvcc reads host code again when it compiles for the device, and crashes there on 64-byte vectors.
+#if defined(__x86_64__) && defined(__GNUC__) && !defined(__CUDA_ARCH__)
 #define SNAPML_X86 1
 #endif
 

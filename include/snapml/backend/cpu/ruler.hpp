@@ -28,10 +28,8 @@ struct Ruler {
   std::size_t start = 0;
   std::size_t thresholds = 0;
 
-  SNAPML_SHARED std::size_t levels() const {
-    return static_cast<std::size_t>(std::bit_width(thresholds));
-  }
-  SNAPML_SHARED std::size_t tree_offset() const { return group + (thresholds / group + 1) * group; }
+  std::size_t levels() const { return static_cast<std::size_t>(std::bit_width(thresholds)); }
+  std::size_t tree_offset() const { return group + (thresholds / group + 1) * group; }
 };
 
 /// Values that lie `stride` apart.
@@ -41,10 +39,8 @@ struct StridedValues {
   std::ptrdiff_t stride;
   std::size_t count;
 
-  SNAPML_SHARED Scalar operator[](std::size_t i) const {
-    return first[static_cast<std::ptrdiff_t>(i) * stride];
-  }
-  SNAPML_SHARED StridedValues from(std::size_t i) const {
+  Scalar operator[](std::size_t i) const { return first[static_cast<std::ptrdiff_t>(i) * stride]; }
+  StridedValues from(std::size_t i) const {
     return {first + static_cast<std::ptrdiff_t>(i) * stride, stride, count - i};
   }
 };

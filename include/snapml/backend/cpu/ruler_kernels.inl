@@ -7,22 +7,30 @@ struct For {
   using Reals [[gnu::vector_size(vector_bytes)]] = Real;
   static constexpr std::size_t lanes = vector_bytes / sizeof(Real);
 
+  /// Left to itself, g++ 12 may spill a mask at its own width and reload it wider, with stray bits.
+  template <class Mask>
+  [[gnu::always_inline]] static unsigned widened(Mask mask) {
+    asm("" : "+r"(mask));
+    return mask;
+  }
+
   /// A bit for each lane of `low` that is below that of `high`.
-  [[gnu::always_inline]] static unsigned below(Reals low, Reals high) {
+  template <class Vector>  // or nvcc would check every branch against `Reals`
+  [[gnu::always_inline]] static unsigned below(Vector low, Vector high) {
     constexpr bool single = sizeof(Real) == 4;
 #ifdef SNAPML_X86
     constexpr int less_than = 1;
     constexpr int current_rounding = 4;
     if constexpr (vector_bytes == 64 && single) {
-      return __builtin_ia32_cmpps512_mask(low, high, less_than, 0xFFFF, current_rounding);
+      return widened(__builtin_ia32_cmpps512_mask(low, high, less_than, 0xFFFF, current_rounding));
     } else if constexpr (vector_bytes == 64) {
-      return __builtin_ia32_cmppd512_mask(low, high, less_than, 0xFF, current_rounding);
+      return widened(__builtin_ia32_cmppd512_mask(low, high, less_than, 0xFF, current_rounding));
     } else if constexpr (vector_bytes == 32 && single) {
-      return static_cast<unsigned>(__builtin_ia32_movmskps256((Reals)(low < high)));
+      return static_cast<unsigned>(__builtin_ia32_movmskps256((Vector)(low < high)));
     } else if constexpr (vector_bytes == 32) {
-      return static_cast<unsigned>(__builtin_ia32_movmskpd256((Reals)(low < high)));
+      return static_cast<unsigned>(__builtin_ia32_movmskpd256((Vector)(low < high)));
     } else if constexpr (single) {
-      return static_cast<unsigned>(__builtin_ia32_movmskps((Reals)(low < high)));
+      return static_cast<unsigned>(__builtin_ia32_movmskps((Vector)(low < high)));
     }
 #endif
     unsigned bits = 0;
@@ -97,7 +105,7 @@ struct For {
     SNAPML_UNROLL
     for (std::size_t i = 0; i < together; ++i) {
       const Table twice = nodes[i] + nodes[i];
-      nodes[i] = (Reals)pick<count, Table>(table, nodes[i]) < values[i] ? twice + 1 : twice;
+      nodes[i] = (Reals)pick<count>(table, (Table)nodes[i]) < values[i] ? twice + 1 : twice;
     }
   }
 
