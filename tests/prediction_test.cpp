@@ -146,14 +146,29 @@ std::set<Engine> check_engines(const Shape& shape, bool single_precision) {
 }  // namespace
 
 TEST_CASE("every engine equals the plain walk") {
-  const Shape shape = GENERATE(Shape{70, 20, 12}, Shape{5, 127, 200, 1, false, false, true},
-                               Shape{6, 255, 40, 3}, Shape{8, 700, 2000, 2},
-                               Shape{9, 60, 60, 1, false, true}, Shape{3, 300, 60, 5, true, true});
+  const Shape shape = GENERATE(Shape{70, 10, 12}, Shape{4, 1000, 100, 1, false, false, true},
+                               Shape{5, 127, 200, 1, false, false, true}, Shape{6, 255, 40, 3},
+                               Shape{8, 700, 2000, 2}, Shape{9, 60, 60, 1, false, true},
+                               Shape{3, 300, 60, 5, true, true});
   CAPTURE(shape.trees);
   const std::set<Engine> for_sparse = check_engines<float>(shape, true);
   check_engines<double>(shape, shape.trees % 2 == 0);
   if (shape.trees == 5) check_engines<float>(shape, false);
-  if (shape.most_splits < 128 && !shape.has_categories) CHECK(for_sparse.contains(Engine::sweep));
+  if (shape.is_even || shape.most_splits <= 10) CHECK(for_sparse.contains(Engine::sweep));
+}
+
+TEST_CASE("the sweep takes wide rows a tile at a time") {
+  CartModel model = random_model({8, 100, 50}, true);
+  model.schema.columns = 80;
+  for (TreeNode& node : model.forest.nodes) node.column_and_flags += 13 * node.column();
+  Random random(1);
+  const Dataset<float> data =
+      table<float>(80, generate(80 * 700, [&](std::size_t) { return random.normal(); }));
+  std::set<Engine> used;
+  const detail::ForestView forest = model.view();
+  for (const InstructionSet set : runnable_instruction_sets())
+    CHECK((run({1, set, forest, nullptr, Engine::sweep}, data.features, used) ==
+           walk_plainly(forest, data.features)));
 }
 
 TEST_CASE("the engine follows the model and the batch") {

@@ -38,8 +38,10 @@ struct SnapBoostModel : detail::SupervisedModel {
   /// The same without the ridge models.
   template <class Backend, class Scalar>
   void add_tree_scores(const Backend& backend, const Dataset<Scalar>& rows, Table& scores) const {
-    for (std::size_t row = 0; row < scores.rows; ++row) {
-      for (std::size_t k = 0; k < loss.outputs; ++k) scores.row(row)[k] += base_scores[k];
+    const std::size_t outputs = loss.outputs;
+    for (std::size_t k = 0; k < outputs; ++k) {
+      const double base = base_scores[k];
+      for (std::size_t i = k; i < scores.values.size(); i += outputs) scores.values[i] += base;
     }
     if (forest.trees() > 0)
       backend.add_trees(rows.with_whole_rows().features, view(), scores.values, &plans);

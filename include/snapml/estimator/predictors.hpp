@@ -80,13 +80,15 @@ class ProbabilisticClassifier : public Classifier<Base> {
 
   /// A column for each of `classes()`.
   Table predict_proba(const Rows<Scalar>& rows) const {
-    Table linked = this->predict_linked(rows);
-    if (linked.columns > 1) return linked;
-    Table both{linked.rows, 2, std::vector<double>(2 * linked.rows)};
-    this->for_each_run(both.rows, [&](Interval some) {
+    const Loss& loss = this->model().loss;
+    if (loss.outputs > 1) return this->predict_linked(rows);
+    const Table scores = this->predict_raw(rows);
+    Table both{scores.rows, 2, std::vector<double>(2 * scores.rows)};
+    this->for_each_run(both.rows, [&, has_logits = loss.link() == Link::logit](Interval some) {
       for (std::size_t row = some.begin; row < some.end; ++row) {
-        both.values[2 * row] = 1 - linked.values[row];
-        both.values[2 * row + 1] = linked.values[row];
+        const double second = has_logits ? sigmoid(scores.values[row]) : scores.values[row];
+        both.values[2 * row] = 1 - second;
+        both.values[2 * row + 1] = second;
       }
     });
     return both;

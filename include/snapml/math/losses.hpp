@@ -119,6 +119,8 @@ inline double log_loss_of(std::size_t label, const double* probabilities, std::s
   return -std::log(own > 0x1p-52 ? own : 0x1p-52);
 }
 
+inline double sigmoid(double logit) { return 1 / (1 + std::exp(-logit)); }
+
 enum class Link { identity, log, logit, softmax };
 
 /// An objective with its one constant: the Tweedie power or the quantile.
@@ -158,7 +160,7 @@ struct Loss {
   /// Turns a row's raw scores into its mean or its probabilities.
   void apply_link(double* scores) const {
     if (link() == Link::log) *scores = std::exp(*scores);
-    if (link() == Link::logit) *scores = 1 / (1 + std::exp(-*scores));
+    if (link() == Link::logit) *scores = sigmoid(*scores);
     if (link() != Link::softmax) return;
     double peak = scores[0];
     for (std::size_t k = 1; k < outputs; ++k) peak = scores[k] > peak ? scores[k] : peak;

@@ -17,8 +17,8 @@ struct For {
   /// A bit for each lane of `low` that is below that of `high`.
   template <class Vector>  // or nvcc would check every branch against `Reals`
   [[gnu::always_inline]] static unsigned below(Vector low, Vector high) {
-    constexpr bool single = sizeof(Real) == 4;
 #ifdef SNAPML_X86
+    constexpr bool single = sizeof(Real) == 4;
     constexpr int less_than = 1;
     constexpr int current_rounding = 4;
     if constexpr (vector_bytes == 64 && single) {

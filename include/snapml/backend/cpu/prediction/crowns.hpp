@@ -4,7 +4,7 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
+#include <iterator>
 #include <span>
 #include <tuple>
 #include <vector>
@@ -22,10 +22,13 @@ inline constexpr std::size_t sweep_rows = 512;
 /// This many of a crown's values may be read into registers, even past its own.
 inline constexpr std::size_t most_held_values = 128;
 
+inline constexpr std::uint32_t four_times = 0x01010101;
+
 /// It is added to every rank, because bytes are compared as signed.
 inline constexpr std::uint8_t rank_base = 0x80;
 
-/// Each row has a mark, which starts as 0 and tells the node that it has reached.
+/// Each row has a mark, which tells the node that it has reached: bit d is set if it went right at
+/// depth d. A split picks its rows by their marks' low bytes.
 struct SweptSplit {
   std::uint32_t line;
   /// These bytes are held four times, so that a load broadcasts them.
@@ -33,10 +36,11 @@ struct SweptSplit {
   std::uint32_t mark;
 };
 
-/// Splits that no row passes two of. Rows that go right have `step` added to their marks.
+/// The splits of one depth whose marks have the same high byte.
 struct Tier {
   std::uint32_t splits;
-  std::uint32_t step;
+  std::uint16_t depth;
+  std::uint16_t high_byte;
 };
 
 class Crowns {
@@ -48,6 +52,8 @@ class Crowns {
     Interval exits;
     /// Whether every exit is a leaf.
     bool is_whole;
+
+    bool has_high_bytes() const { return exits.size() > 256; }
   };
 
   struct Column {
@@ -63,6 +69,8 @@ class Crowns {
   std::vector<double> values;
   /// Those that the crowns split on.
   std::vector<Column> columns;
+  /// Their places, in the order of a row.
+  std::vector<std::uint32_t> in_row_order;
   /// For each column that the model has, 1 more than its place among those, or 0.
   std::vector<std::uint32_t> places;
   /// In the precision that the model was trained in.
@@ -77,13 +85,17 @@ class Crowns {
       add_crown(nodes, nodes.size() / 2 <= most_whole ? most_whole : most_partial);
     }
     forest.single_precision ? make_rulers(floats) : make_rulers(doubles);
+    std::copy_if(places.begin(), places.end(), std::back_inserter(in_row_order),
+                 [](auto place) { return place != 0; });
+    for (std::uint32_t& place : in_row_order) --place;
     values.resize(values.size() + most_held_values);
     thresholds_ = decltype(thresholds_)();
     slots_ = decltype(slots_)();
   }
 
  private:
-  static constexpr std::uint32_t four_times = 0x01010101;
+  /// Beyond it, the exits would take too much room.
+  static constexpr std::size_t deepest = 10;
 
   struct Threshold {
     std::uint32_t place;
@@ -91,52 +103,51 @@ class Crowns {
     double value;
   };
 
-  /// Level by level. Each of the first eight is a tier that owns a bit of the marks. A deeper split
-  /// is a tier of its own, which takes any mark that is free. A crown ends early at categories, and
-  /// at thresholds that a ruler has no room for.
+  /// Level by level. A crown ends early at categories, and at thresholds that a ruler has no room
+  /// for.
   void add_crown(std::span<const TreeNode> nodes, std::size_t most_splits) {
     Crown crown{{splits.size(), splits.size()}, {tiers.size(), 0}, {exits.size(), 0}, true};
-    struct Waiting {
-      std::uint8_t mark;
-      std::uint8_t depth;
-    };
-    std::array<Waiting, 512> queue{};
-    // No mark but 0 is ever at the root.
-    std::array<std::uint32_t, 256> node_of_mark{};
-    std::uint32_t highest = 0;
-    std::uint32_t free = 1;
-    for (std::size_t next = 0, queued = 1; next < queued; ++next) {
-      const auto [mark, depth] = queue[next];
-      const TreeNode& node = nodes[node_of_mark[mark]];
-      if (node.is_leaf()) continue;
-      const bool may_join = crown.splits.size() < most_splits && !node.is_categorical();
-      const std::uint32_t threshold = may_join ? enter(node) : 0;
-      crown.is_whole &= threshold != 0;
-      if (threshold == 0) continue;
-      while (depth >= 8 && node_of_mark[free] != 0) ++free;
-      const std::uint32_t right = depth < 8 ? mark + (1U << depth) : free;
-      if (depth >= 8 || tiers.size() == crown.tiers.begin + depth)
-        tiers.push_back({0, (right - mark) % 256 * four_times});
-      ++tiers.back().splits;
-      const std::uint32_t line =
-          2 * thresholds_[threshold - 1].place + (node.sends_missing_right() ? 1 : 0);
-      // The threshold's number stands in for its rank until the rulers are made.
-      splits.push_back({line, threshold - 1, mark * four_times});
-      ++crown.splits.end;
-      node_of_mark[mark] = node.left;
-      node_of_mark[right] = node.left + 1;
-      highest = std::max(highest, right);
-      const auto below = static_cast<std::uint8_t>(depth + 1);
-      queue[queued++] = {mark, below};
-      queue[queued++] = {static_cast<std::uint8_t>(right), below};
+    exits.push_back(0);
+    std::vector<std::uint16_t> level{0};
+    for (std::uint16_t depth = 0; !level.empty(); ++depth) {
+      std::erase_if(level, [&](std::uint16_t mark) {
+        const TreeNode& node = nodes[exits[crown.exits.begin + mark]];
+        const bool has_room = depth < deepest && splits.size() - crown.splits.begin < most_splits;
+        const bool joins = !node.is_leaf() && has_room && add_split(node, mark, depth, crown);
+        crown.is_whole &= joins || node.is_leaf();
+        return !joins;
+      });
+      // The right children's marks follow all the left ones', so a level stays in order.
+      for (std::size_t i = 0, parents = level.size(); i < parents; ++i) {
+        level.push_back(static_cast<std::uint16_t>(level[i] | 1U << depth));
+        exits.resize(crown.exits.begin + level.back() + 1);
+        std::uint32_t& left = exits[crown.exits.begin + level[i]];
+        left = nodes[left].left;
+        exits.back() = left + 1;
+      }
     }
-    for (const std::uint32_t exit : std::span(node_of_mark).first(highest + 1)) {
-      exits.push_back(exit);
-      values.push_back(nodes[exit].value);
-    }
+    crown.splits.end = splits.size();
     crown.tiers.end = tiers.size();
     crown.exits.end = exits.size();
+    for (const std::uint32_t exit : std::span(exits).subspan(crown.exits.begin))
+      values.push_back(nodes[exit].value);
     crowns.push_back(crown);
+  }
+
+  bool add_split(const TreeNode& node, std::uint16_t mark, std::uint16_t depth,
+                 const Crown& crown) {
+    const std::uint32_t threshold = node.is_categorical() ? 0 : enter(node);
+    if (threshold == 0) return false;
+    const auto high_byte = static_cast<std::uint16_t>(mark >> 8);
+    if (tiers.size() == crown.tiers.begin || tiers.back().depth != depth ||
+        tiers.back().high_byte != high_byte)
+      tiers.push_back({0, depth, high_byte});
+    ++tiers.back().splits;
+    const std::uint32_t line =
+        2 * thresholds_[threshold - 1].place + (node.sends_missing_right() ? 1 : 0);
+    // The threshold's number stands in for its rank until the rulers are made.
+    splits.push_back({line, threshold - 1, (mark & 0xFFU) * four_times});
+    return true;
   }
 
   std::uint32_t& slot_of(std::uint32_t place, double value) {

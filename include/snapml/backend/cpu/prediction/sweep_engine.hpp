@@ -13,6 +13,10 @@
 
 namespace snapml::detail::cpu {
 
+inline std::size_t mark_at(const std::uint8_t* marks, std::size_t row) {
+  return marks[row] | std::size_t{marks[sweep_rows + row]} << 8;
+}
+
 #define SNAPML_KERNELS SweepKernels
 #define SNAPML_KERNELS_FILE "snapml/backend/cpu/prediction/sweep_kernels.inl"
 #include "snapml/backend/cpu/for_each_instruction_set.inl"
@@ -40,26 +44,13 @@ class SweepEngine {
   }
 
   void predict(Interval rows) {
-    for (std::size_t first = rows.begin; first < rows.end; first += sweep_rows) {
-      const std::size_t next = std::min(first + sweep_rows, rows.end);
-      look_ahead({next, std::min(next + sweep_rows, rows.end)});
-      predict_block({first, next});
-    }
+    for (std::size_t first = rows.begin; first < rows.end; first += sweep_rows)
+      predict_block({first, std::min(first + sweep_rows, rows.end)});
   }
 
  private:
-  /// Narrow rows that lie one after another are fetched a little at each tree of the block before.
-  void look_ahead(Interval rows) {
-    const auto stride = static_cast<std::size_t>(matrix_.row_stride);
-    if (matrix_.is_sparse() || matrix_.column_stride != 1 || stride > 256 || rows.size() == 0)
-      return;
-    ahead_ = std::as_bytes(
-        std::span(matrix_.cell(rows.begin, 0), (rows.size() - 1) * stride + matrix_.columns));
-    lines_ahead_ = std::min<std::size_t>(divide_up(ahead_.size(), cache_line * forest_.trees), 24);
-  }
-
   void predict_block(Interval rows) {
-    if (!matrix_.is_sparse()) rank_dense(rows);
+    if (!matrix_.is_sparse()) matrix_.row_stride == 1 ? rank_columns(rows) : rank_rows(rows);
     for_each_entry(rows, [&](std::size_t place, std::size_t row, Scalar value) {
       rank(place, {&value, 0, 1}, row);
     });
@@ -97,18 +88,58 @@ class SweepEngine {
                             });
   }
 
-  void rank_dense(Interval rows) {
-    for (std::size_t place = 0; place < plan_.columns.size(); ++place)
-      rank(place,
-           {matrix_.cell(rows.begin, plan_.columns[place].index), matrix_.row_stride, rows.size()},
-           0);
+  StridedValues<Scalar> cells_of(std::size_t place, Interval rows) const {
+    return {matrix_.cell(rows.begin, plan_.columns[place].index), matrix_.row_stride, rows.size()};
+  }
+
+  void fetch_ahead(std::size_t cache_lines) {
+    const std::size_t bytes = std::min(ahead_.size(), cache_lines * cache_line);
+    for (std::size_t i = 0; i < bytes; i += cache_line) __builtin_prefetch(&ahead_[i], 0, 2);
+    ahead_ = ahead_.subspan(bytes);
+  }
+
+  /// A block's part of a column is too short for the processor to fetch ahead by itself.
+  void rank_columns(Interval rows) {
+    for (std::size_t place = 0; place < plan_.columns.size(); ++place) {
+      const std::size_t later = place + 2;
+      const std::size_t first = later < plan_.columns.size()
+                                    ? rows.begin
+                                    : std::min(rows.end, matrix_.rows - rows.size());
+      ahead_ = std::as_bytes(
+          std::span(cells_of(later % plan_.columns.size(), {first, first}).first, rows.size()));
+      fetch_ahead(sweep_rows);
+      rank(place, cells_of(place, rows), 0);
+    }
+  }
+
+  /// Wide rows are taken in tiles that stay in the cache, each fetched during the one before.
+  /// Narrow ones are fetched during the sweeps.
+  void rank_rows(Interval rows) {
+    const auto stride = static_cast<std::size_t>(matrix_.row_stride);
+    const bool is_narrow = stride * sizeof(Scalar) <= 256;
+    const bool is_mostly_read = matrix_.column_stride == 1 && stride <= 16 * plan_.columns.size();
+    const std::size_t tile = is_narrow ? sweep_rows : 128;
+    for (std::size_t first = rows.begin; first < rows.end; first += tile) {
+      const Interval own{first, std::min(first + tile, rows.end)};
+      const std::size_t coming = std::min(tile, matrix_.rows - own.end);
+      ahead_ = {};
+      if (is_mostly_read && coming > 0)
+        ahead_ = std::as_bytes(
+            std::span(matrix_.cell(own.end, 0), (coming - 1) * stride + matrix_.columns));
+      const std::size_t each = is_narrow || ahead_.empty()
+                                   ? 0
+                                   : divide_up(ahead_.size(), cache_line * plan_.columns.size());
+      for (const std::size_t place : plan_.in_row_order) {
+        fetch_ahead(each);
+        rank(place, cells_of(place, own), first - rows.begin);
+      }
+    }
   }
 
   void sweep(const Crowns::Crown& crown, std::size_t rows) {
-    for (std::size_t i = 0; i < lines_ahead_ && ahead_.size() > cache_line; ++i) {
-      __builtin_prefetch(ahead_.data(), 0, 2);
-      ahead_ = ahead_.subspan(cache_line);
-    }
+    fetch_ahead(24);
+    if (std::exchange(has_high_bytes_, crown.has_high_bytes()))
+      std::fill(marks_.begin() + sweep_rows, marks_.end(), 0);
     dispatch<SweepKernels>(set_, [&](auto kernels) {
       kernels.sweep(plan_.splits.data() + crown.splits.begin,
                     std::span(plan_.tiers).subspan(crown.tiers.begin, crown.tiers.size()),
@@ -122,7 +153,7 @@ class SweepEngine {
     const TreeNode* root = forest_.root(tree);
     const std::uint32_t* exits = &plan_.exits[crown.exits.begin];
     const std::span at(leaves_.data(), rows.size());
-    for (std::size_t i = 0; i < at.size(); ++i) at[i] = root + exits[marks_[i]];
+    for (std::size_t i = 0; i < at.size(); ++i) at[i] = root + exits[mark_at(marks_.data(), i)];
     if (!crown.is_whole) finish_walks(forest_, tree, matrix_, rows.begin, at);
     return at;
   }
@@ -147,7 +178,7 @@ class SweepEngine {
     for (std::size_t i = 0; i < rows.size(); ++i) scores[i * step] = sums_[i];
   }
 
-  alignas(cache_line) std::array<std::uint8_t, sweep_rows> marks_{};
+  alignas(cache_line) std::array<std::uint8_t, 2 * sweep_rows> marks_{};
   alignas(cache_line) std::array<double, sweep_rows> sums_{};
   std::array<const TreeNode*, sweep_rows> leaves_{};
   InstructionSet set_;
@@ -155,8 +186,10 @@ class SweepEngine {
   const Crowns& plan_;
   const MatrixView<Scalar>& matrix_;
   LeafSink sink_;
+  /// Memory that is yet to be fetched.
   std::span<const std::byte> ahead_;
-  std::size_t lines_ahead_ = 0;
+  /// Whether the last sweep has set any in the marks.
+  bool has_high_bytes_ = false;
   /// Between sweeps of sparse rows, they hold the ranks of zero.
   Buffer<std::uint8_t> lines_;
   std::vector<std::uint8_t> zero_ranks_;

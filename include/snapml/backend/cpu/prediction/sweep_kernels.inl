@@ -39,15 +39,24 @@ template <std::size_t count>
       for (std::size_t i = 0; i < count; ++i)
         note_turns((Bytes)own[i], mark, ranks[i], rank, turns[i]);
     }
-    const auto step = (Marks)(Quads{} + tier.step);
+    const auto bit = (Marks)(Quads{} + (four_times << tier.depth % 8));
+    if (tier.depth < 8) {
+      SNAPML_UNROLL
+      for (std::size_t i = 0; i < count; ++i) own[i] |= (Marks)(turns[i] < 0) & bit;
+      continue;
+    }
+    auto* highs = reinterpret_cast<Marks*>(marks + sweep_rows);
+    const auto high_byte = (Marks)(Quads{} + tier.high_byte * four_times);
     SNAPML_UNROLL
-    for (std::size_t i = 0; i < count; ++i) own[i] += (Marks)(turns[i] < 0) & step;
+    for (std::size_t i = 0; i < count; ++i)
+      highs[i] |= (Marks)((turns[i] < 0) & (highs[i] == high_byte)) & bit;
   }
   SNAPML_UNROLL
   for (std::size_t i = 0; i < count; ++i) reinterpret_cast<Marks*>(marks)[i] = own[i];
 }
 
-/// Gives each row the mark of the exit that it leaves a crown by.
+/// Gives each row the mark of the exit that it leaves a crown by. `marks` is a line of low bytes,
+/// and a line of high ones that start as zeros.
 static void sweep(const SweptSplit* splits, std::span<const Tier> tiers, const std::uint8_t* lines,
                   std::size_t rows, std::uint8_t* marks) {
   constexpr std::size_t most = vector_bytes == 64 ? 8 : 4;
@@ -116,10 +125,14 @@ static void add_values(std::span<const double> values, const std::uint8_t* __res
     if (values.size() <= most_held_values)
       return HeldValues<4>::add(values.data(), marks, rows, sums);
   }
-  for (std::size_t row = 0; row < rows; row += 8) {
-    SNAPML_UNROLL
-    for (std::size_t i = row; i < row + 8; i += 2) {
-      reinterpret_cast<Doubles*>(sums)[i / 2] += Doubles{values[marks[i]], values[marks[i + 1]]};
+  const auto add_each = [=](const auto& mark_of) __attribute__((always_inline)) {
+    for (std::size_t row = 0; row < rows; row += 8) {
+      SNAPML_UNROLL
+      for (std::size_t i = row; i < row + 8; i += 2)
+        reinterpret_cast<Doubles*>(sums)[i / 2] +=
+            Doubles{values[mark_of(i)], values[mark_of(i + 1)]};
     }
-  }
+  };
+  if (values.size() <= 256) return add_each([=](std::size_t i) { return marks[i]; });
+  add_each([=](std::size_t i) { return mark_at(marks, i); });
 }

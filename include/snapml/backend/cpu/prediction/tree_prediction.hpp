@@ -97,8 +97,7 @@ class TreePrediction {
   const Crowns& crowns() {
     static constexpr std::array<char, 3> tags{};
     const auto make = [&] {
-      return std::make_shared<const Crowns>(forest_, std::min<std::size_t>(8 * lanes(), 256) - 1,
-                                            std::min<std::size_t>(4 * lanes(), 256) - 1);
+      return std::make_shared<const Crowns>(forest_, 32 * lanes() - 1, 8 * lanes() - 1);
     };
     if (!crowns_)
       crowns_ = plans_ != nullptr ? plans_->batches.get(&tags[static_cast<std::size_t>(set_)], make)
@@ -125,9 +124,9 @@ class TreePrediction {
     const auto rows = static_cast<double>(matrix.rows);
     const double rank_cost = matrix.is_sparse() ? 0.1 + 40 / rows : 3 + 30 / rows;
     const double swept_rows = static_cast<double>(round_up(matrix.rows, 2 * lanes()));
-    double cost =
-        rank_cost * static_cast<double>(plan.columns.size()) +
-        static_cast<double>(plan.splits.size()) / static_cast<double>(lanes()) * swept_rows / rows;
+    double cost = rank_cost * static_cast<double>(plan.columns.size()) +
+                  0.7 * static_cast<double>(plan.splits.size()) / static_cast<double>(lanes()) *
+                      swept_rows / rows;
     for (std::size_t tree = 0; tree < forest_.trees; ++tree) {
       const Crowns::Crown& crown = plan.crowns[tree];
       const double saved =
