@@ -1,10 +1,11 @@
 """Races trees and forests: training, prediction and memory, each contestant in a new process."""
 
+import faulthandler
 import multiprocessing
 import pickle
-import signal
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import partial
@@ -18,9 +19,9 @@ from .forests import GROWERS, TREES
 from .races import Results, available, log, median_seconds, resident_megabytes
 
 # A contestant is stopped after this long on one fit.
-LIMIT = 30
+LIMIT = 25
 
-TASKS = {
+TASKS: dict[str, Callable[[], datasets.Task]] = {
     "200k x 28": lambda: datasets.split(*datasets.generated(250_000), classify=True),
     "Fashion-MNIST": partial(datasets.fashion_mnist, 10),
     "covertype": partial(datasets.numeric, "covertype.csv", 54),
@@ -38,11 +39,12 @@ def measure(who: str, path: Path, depth: int | None, trees: int) -> dict[str, fl
     before = resident_megabytes("VmRSS")
     seconds: list[float] = []
     while len(seconds) < 3 and sum(seconds) < 5:
-        signal.alarm(LIMIT)
+        # It ends the process even while native code runs.
+        faulthandler.dump_traceback_later(LIMIT, exit=True)
         start = time.perf_counter()
         grown = grow(task, depth, trees)
         seconds.append(time.perf_counter() - start)
-        signal.alarm(0)
+        faulthandler.cancel_dump_traceback_later()
         if len(seconds) == 1:
             kept, peak = resident_megabytes("VmRSS"), resident_megabytes("VmHWM")
     rows = grown.prepare(task.X_test)

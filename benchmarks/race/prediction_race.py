@@ -58,7 +58,7 @@ def like_our_default(task: Task) -> dict[str, Predictor]:
     data = xgb.QuantileDMatrix(task.X, task.y, nthread=THREADS)
     theirs = xgb.Booster(boosters.xgboost_parameters(task) | {"eta": 0.05}, [data])
     for tree in range(trees):
-        theirs.set_param("max_depth", 3 + tree % 8)
+        theirs.set_param({"max_depth": 3 + tree % 8})
         theirs.update(data, tree)
     log(f"{trees} trees: {nodes} nodes, and XGBoost's {''.join(theirs.get_dump()).count(':')}")
     ibm = BoostingMachineClassifier(
@@ -87,7 +87,7 @@ def time_single_rows(task: Task, folder: Path) -> Scores:
     libraries = {
         "snapml": "-",
         "XGBoost": xgb.libpath.find_lib_path()[0],
-        "LightGBM": lgb.basic._LIB._name,
+        "LightGBM": next(Path(lgb.__file__).parent.rglob("lib_lightgbm.so")),
     }
     task.X_test[:10_000].tofile(folder / "rows")
 
@@ -108,7 +108,6 @@ def prediction() -> Results:
         X = np.vstack([task.X, task.X_test])
         results[f"Depth 6, {name}"] = time_batch(predictors, X)
         results[f"Depth 6, {name} by column"] = time_batch(predictors, np.asfortranarray(X))
-        log(results)
     results["Default SnapBoost, 50k x 28"] = time_batch(like_our_default(tall), tall.X_test)
     with tempfile.TemporaryDirectory() as folder:
         results["Depth 6, one row of 28"] = time_single_rows(tall, Path(folder))

@@ -55,8 +55,8 @@ class _Forest(_Cart):
         # A file says "auto", which is not what None means here.
         saved = {each.name: each.value for each in model.parameters}
         if y is None and saved["max_features"] == "auto":
-            self.max_features = type(self)().max_features
-        vars(self).pop("oob_score_", None)
+            self.set_params(max_features=type(self)().get_params()["max_features"])
+        self.__dict__.pop("oob_score_", None)
         if self.oob_score:
             self.oob_score_ = model.oob_score
 

@@ -85,11 +85,6 @@ class Lockstep {
     std::array<std::uint8_t, deepest + 1> widths;
   };
 
-  [[gnu::noinline]] static bool turn_slowly(const ForestView& forest, const TreeNode& node,
-                                            double value) {
-    return !node.is_leaf() && forest.goes_right(node, value);
-  }
-
   void add_steps(const ForestView& forest, std::size_t tree) {
     using Limits = std::numeric_limits<double>;
     const auto start = static_cast<std::uint32_t>(steps_.size());

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <span>
 
 #include "snapml/core/interval.hpp"
@@ -11,6 +12,12 @@
 namespace snapml::detail {
 
 inline constexpr std::size_t most_joint_walks = 512;
+
+/// For missing values and categories. It is out of line so that the common step stays small.
+[[gnu::noinline, gnu::pure]] inline bool turn_slowly(const ForestView& forest, const TreeNode& node,
+                                                     double value) {
+  return !node.is_leaf() && forest.goes_right(node, value);
+}
 
 /// Takes each walk from the node where it is `at` to its leaf. `root(walk)` is the start of its
 /// tree, and `cell(walk, column)` a value of its row, as trained. Each pass takes a step, without a
@@ -25,13 +32,27 @@ void walk_jointly(const ForestView& forest, std::span<const TreeNode*> at, const
     count += at[walk]->is_leaf() ? 0U : 1U;
   };
   for (std::uint32_t walk = 0; walk < at.size(); ++walk) keep_unless_ended(walk);
+  // Branching on unusual turns is quicker until the walks have met many.
+  std::size_t unusual = 0;
+  const auto turn_hopefully = [&](const TreeNode& node, double value) {
+    if (!std::isunordered(value, node.value) && !node.is_categorical()) [[likely]]
+      return std::isgreater(value, node.value);
+    ++unusual;
+    return turn_slowly(forest, node, value);
+  };
+  const auto turn = [&](const TreeNode& node, double value) {
+    return forest.goes_right(node, value);
+  };
   while (count > 0) {
     const std::span pass(walking.data(), count);
-    for (const std::uint32_t walk : pass) {
-      const TreeNode& node = *at[walk];
-      at[walk] = root(walk) + (node.left + forest.goes_right(node, cell(walk, node.column())));
-      __builtin_prefetch(at[walk]);
-    }
+    const auto step_by = [&](const auto& goes_right) {
+      for (const std::uint32_t walk : pass) {
+        const TreeNode& node = *at[walk];
+        at[walk] = root(walk) + (node.left + goes_right(node, cell(walk, node.column())));
+        __builtin_prefetch(at[walk]);
+      }
+    };
+    16 * unusual > at.size() ? step_by(turn) : step_by(turn_hopefully);
     count = 0;
     for (const std::uint32_t walk : pass) keep_unless_ended(walk);
   }

@@ -171,10 +171,11 @@ class CartTrainer {
         if (bag[row] > 0) continue;
         const TreeNode& leaf = one.root(0)[leaves[row]];
         counts[row] += 1;
-        if (one.has_votes)
+        if (one.has_votes) {
           one.add_votes(leaf, 0, outputs, sums.row(row).data());
-        else
+        } else {
           sums.values[row] += leaf.value;
+        }
       }
     }
     std::vector<double> weights(data.rows());

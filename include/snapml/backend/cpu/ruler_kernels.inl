@@ -114,6 +114,7 @@ struct For {
   static bool search_tree(const Real* tree, std::size_t levels, StridedValues<Scalar> values,
                           std::uint8_t base, std::uint8_t* ranks) {
     using Ranks [[gnu::vector_size(lanes)]] = std::uint8_t;
+    const BitsOf<Real> offset = base - (1 << levels);
     Reals sums{};
     for (std::size_t first = 0; first < values.count; first += together * lanes) {
       Reals own[together];      // NOLINT(modernize-avoid-c-arrays)
@@ -132,7 +133,7 @@ struct For {
       if (levels > 7) descend<8>(tree + 128, own, nodes);
       SNAPML_UNROLL
       for (std::size_t i = 0; i < together; ++i) {
-        const Ranks found = __builtin_convertvector(nodes[i] + (base - (1 << levels)), Ranks);
+        const Ranks found = __builtin_convertvector(nodes[i] + offset, Ranks);
         std::memcpy(ranks + first + i * lanes, &found, lanes);
       }
     }

@@ -167,17 +167,17 @@ class CartBuilder {
 
   /// The threads share the features of each large node, and take the others in runs.
   void split_together(const Request& request) {
-    const auto [tree, batch] = std::pair(&request.tree, request.batch);
+    const CartTree& tree = request.tree;
+    const Interval batch = request.batch;
     std::uint64_t all_rows = 0;
-    for (std::size_t node = batch.begin; node < batch.end; ++node)
-      all_rows += (*tree)[node].size.rows;
+    for (std::size_t node = batch.begin; node < batch.end; ++node) all_rows += tree[node].size.rows;
     const std::uint64_t fair_share = all_rows / team_.size();
     std::vector<std::size_t> large;
     std::vector<Interval> runs;
     std::uint64_t in_run = 0;
     for (std::size_t node = batch.begin; node < batch.end; ++node) {
-      const std::uint64_t rows = (*tree)[node].size.rows;
-      if ((*tree)[node].open && rows > std::max<std::uint64_t>(fair_share / 2, 1024)) {
+      const std::uint64_t rows = tree[node].size.rows;
+      if (tree[node].open && rows > std::max<std::uint64_t>(fair_share / 2, 1024)) {
         large.push_back(node);
         continue;
       }

@@ -89,7 +89,7 @@ class FeatureDrawer {
     const auto list = [&](const auto& is_wanted) {
       for (; place < order.prime && count < wanted; ++place, next = order.after(next)) {
         drawn_[count] = {next, place};
-        count += is_wanted(next);
+        count += static_cast<std::size_t>(is_wanted(next));
       }
     };
     if (is_all_bytes_ && table_.stride <= narrow_bytes) {
