@@ -12,8 +12,12 @@ ruff format --check --quiet
 ruff check --quiet
 mypy
 
-# clang cannot read the header that g++ precompiles.
 cmake -S . -B build-lint -DSNAPML_TESTS=ON -DSNAPML_BENCHMARKS=ON -DSNAPML_PYTHON=ON \
-  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DPython_EXECUTABLE="$(command -v python3)" \
+  -DPython_EXECUTABLE="$(command -v python3)" \
   -Dnanobind_DIR="$(python3 -m nanobind --cmake_dir)" >/dev/null
-sources '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build-lint --quiet
+# Most of the tests are checked through the sources that CMake joins them into.
+{
+  printf '%s\0' build-lint/tests/CMakeFiles/snapml_tests.dir/Unity/*.cxx
+  printf '%s\0' tests/seam_test.cpp tests/catch2_main.cpp
+  sources '*.cpp' ':!tests'
+} | xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build-lint --quiet

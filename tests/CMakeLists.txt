@@ -25,7 +25,8 @@ target_link_libraries(snapml_tests PRIVATE Eigen3::Eigen)
 target_compile_definitions(snapml_tests PRIVATE SNAPML_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 # The library's own code is optimised in snapml::precompiled; the tests would only build slower.
 target_compile_options(snapml_tests PRIVATE -O0)
-target_precompile_headers(snapml_tests PRIVATE support.hpp)
+# The sources use much the same templates, so together they build and lint several times sooner.
+set_target_properties(snapml_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
 
 # This test compiles the whole backend again. In the same program, its unoptimised copies would
 # take the place of the library's.

@@ -11,10 +11,10 @@ using detail::cpu::Engine;
 
 namespace {
 
-constexpr std::size_t columns = 6;
+constexpr std::size_t row_length = 6;
 constexpr std::array engines{Engine::row_by_row, Engine::tree_by_tree, Engine::sweep};
 
-struct Shape {
+struct ForestShape {
   std::size_t trees;
   std::size_t most_splits;
   /// How many thresholds a column has to choose from.
@@ -33,9 +33,9 @@ double random_value(Random& random, std::size_t count) {
   return (random.whole(count) - static_cast<double>(count) / 2) / 10;
 }
 
-TreeNode random_split(Random& random, const Shape& shape, detail::Forest& forest,
+TreeNode random_split(Random& random, const ForestShape& shape, detail::Forest& forest,
                       std::size_t left) {
-  const auto column = static_cast<std::uint32_t>(random.below(columns));
+  const auto column = static_cast<std::uint32_t>(random.below(row_length));
   TreeNode node{random_value(random, shape.thresholds), static_cast<std::uint32_t>(left),
                 column | (random.below(2) == 0 ? TreeNode::missing_goes_right : 0)};
   if (!shape.has_categories || random.below(20) > 0) return node;
@@ -46,10 +46,10 @@ TreeNode random_split(Random& random, const Shape& shape, detail::Forest& forest
   return node;
 }
 
-CartModel random_model(const Shape& shape, bool single_precision) {
+CartModel random_model(const ForestShape& shape, bool single_precision) {
   Random random(shape.trees);
   CartModel model;
-  model.schema.columns = columns;
+  model.schema.columns = row_length;
   model.class_shares = generate(5 * shape.outputs, [&](std::size_t) { return random.uniform(); });
   detail::Forest& forest = model.forest;
   forest.single_precision = single_precision;
@@ -110,7 +110,7 @@ Outcome run(const detail::cpu::PredictionRequest& request, const MatrixView<Scal
 
 /// Returns the engines that took the sparse rows.
 template <class Scalar>
-std::set<Engine> check_engines(const Shape& shape, bool single_precision) {
+std::set<Engine> check_engines(const ForestShape& shape, bool single_precision) {
   constexpr std::size_t rows = 1100;
   const CartModel model = random_model(shape, single_precision);
   detail::ForestView forest = model.view();
@@ -119,13 +119,13 @@ std::set<Engine> check_engines(const Shape& shape, bool single_precision) {
   const detail::PredictionPlans plans{detail::Lockstep(forest), {}};
   Random random(7);
   const Dataset<Scalar> data =
-      table<Scalar>(columns, generate(rows * columns, [&](std::size_t i) {
+      table<Scalar>(row_length, generate(rows * row_length, [&](std::size_t i) {
                       const double value = random_value(random, shape.thresholds);
                       if (sizeof(Scalar) == 4 && value == 3.5e38) return 3e38;
-                      return i > 700 * columns && random.below(9) == 0 ? missing : value;
+                      return i > 700 * row_length && random.below(9) == 0 ? missing : value;
                     }));
   const Dataset<Scalar> sparse = as_csr(data);
-  const MatrixView<Scalar> by_column(data.features.values, rows, columns, Order::column_major);
+  const MatrixView<Scalar> by_column(data.features.values, rows, row_length, Order::column_major);
   const Outcome expected = walk_plainly(forest, data.features);
   const Outcome expected_by_column = walk_plainly(forest, by_column);
   std::set<Engine> dense_engines;
@@ -146,10 +146,11 @@ std::set<Engine> check_engines(const Shape& shape, bool single_precision) {
 }  // namespace
 
 TEST_CASE("every engine equals the plain walk") {
-  const Shape shape = GENERATE(Shape{70, 10, 12}, Shape{4, 1000, 100, 1, false, false, true},
-                               Shape{5, 127, 200, 1, false, false, true}, Shape{6, 255, 40, 3},
-                               Shape{8, 700, 2000, 2}, Shape{9, 60, 60, 1, false, true},
-                               Shape{3, 300, 60, 5, true, true});
+  const ForestShape shape =
+      GENERATE(ForestShape{70, 10, 12}, ForestShape{4, 1000, 100, 1, false, false, true},
+               ForestShape{5, 127, 200, 1, false, false, true}, ForestShape{6, 255, 40, 3},
+               ForestShape{8, 700, 2000, 2}, ForestShape{9, 60, 60, 1, false, true},
+               ForestShape{3, 300, 60, 5, true, true});
   CAPTURE(shape.trees);
   const std::set<Engine> for_sparse = check_engines<float>(shape, true);
   check_engines<double>(shape, shape.trees % 2 == 0);
@@ -174,7 +175,7 @@ TEST_CASE("the sweep takes wide rows a tile at a time") {
 TEST_CASE("the engine follows the model and the batch") {
   const CartModel model = random_model({40, 60, 100}, true);
   const detail::ForestView forest = model.view();
-  const Dataset<float> data = table<float>(columns, Numbers(2000 * columns, 1));
+  const Dataset<float> data = table<float>(row_length, Numbers(2000 * row_length, 1));
   const auto chosen = [&](std::size_t rows, const detail::PredictionPlans* plans) {
     Numbers scores(rows);
     return detail::cpu::predict_trees({1, best_instruction_set(), forest, plans},
