@@ -4,9 +4,11 @@ file(STRINGS include/snapml/core/version.hpp version_line REGEX "define SNAPML_V
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(snapml VERSION ${version} LANGUAGES CXX)
 
+option(SNAPML_CUDA "Build snapml::cuda if the CUDA toolkit is found" ON)
 option(SNAPML_TOOLS "Build the snapml program" ${PROJECT_IS_TOP_LEVEL})
 option(SNAPML_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(SNAPML_TESTS "Build the tests" OFF)
+option(SNAPML_EMULATOR "With the tests, run the CUDA backend on an emulator" ON)
 option(SNAPML_BENCHMARKS "Build the benchmarks" OFF)
 option(SNAPML_PYTHON "Build the Python module (pip does this)" OFF)
 option(SNAPML_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})
@@ -45,6 +47,8 @@ target_compile_definitions(snapml_precompiled PUBLIC SNAPML_PRECOMPILED)
 set_target_properties(snapml_precompiled PROPERTIES POSITION_INDEPENDENT_CODE ON
                                                     CXX_VISIBILITY_PRESET hidden)
 snapml_warnings(snapml_precompiled)
+
+add_subdirectory(cuda)
 
 if(SNAPML_TESTS)
   enable_testing()

@@ -1,8 +1,8 @@
 # Settings for what this project compiles itself. None of them reaches users of the headers.
 
 function(snapml_warnings target)
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wconversion
-                                           $<$<BOOL:${SNAPML_WERROR}>:-Werror>)
+  set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wconversion $<$<BOOL:${SNAPML_WERROR}>:-Werror>)
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
 endfunction()
 
 function(snapml_program target)

@@ -1,26 +1,30 @@
 find_package(Catch2 REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 
-snapml_program(snapml_tests
-  binary_files_test.cpp
+# These run on every backend.
+set(estimator_tests
   cart_oracle_test.cpp
   cart_test.cpp
   common_checks_test.cpp
-  core_test.cpp
-  csv_test.cpp
-  eigen_test.cpp
   invariance_test.cpp
   least_squares_test.cpp
   linear_optimum_test.cpp
   linear_test.cpp
+  oracle_test.cpp
+  snapboost_test.cpp
+  values_test.cpp)
+
+snapml_program(snapml_tests
+  ${estimator_tests}
+  binary_files_test.cpp
+  core_test.cpp
+  csv_test.cpp
+  eigen_test.cpp
   math_test.cpp
   memory_test.cpp
   metrics_test.cpp
-  oracle_test.cpp
   prediction_test.cpp
-  snapboost_test.cpp
-  svmlight_test.cpp
-  values_test.cpp)
+  svmlight_test.cpp)
 target_link_libraries(snapml_tests PRIVATE Eigen3::Eigen)
 target_compile_definitions(snapml_tests PRIVATE SNAPML_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 # The library's own code is optimised in snapml::precompiled; the tests would only build slower.
@@ -57,3 +61,5 @@ foreach(program IN ITEMS snapml_tests snapml_seam_test)
   catch_discover_tests(${program} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 600
                                              ENVIRONMENT OMP_WAIT_POLICY=passive)
 endforeach()
+
+add_subdirectory(cuda)

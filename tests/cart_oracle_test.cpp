@@ -4,11 +4,9 @@
 #include <numeric>
 #include <set>
 
-#include "support.hpp"
+#include "backend_under_test.hpp"
 
-using namespace snapml;
-using namespace snapml::test;
-
+namespace snapml::test::on_backend {
 namespace {
 
 using RowList = std::vector<std::size_t>;
@@ -113,7 +111,7 @@ bool leaf_is_right(const Problem& problem, const CartModel& model, const Tally& 
                             })) < 1e-12;
 }
 
-Faults audit(const Problem& problem, const CartModel& model) {
+Faults audit_tree(const Problem& problem, const CartModel& model) {
   const detail::ForestView tree = model.view();
   Faults faults{.gains = Numbers(problem.data.columns())};
   RowList weighted;
@@ -147,20 +145,20 @@ Faults audit(const Problem& problem, const CartModel& model) {
   return faults;
 }
 
-CartModel train(const Problem& problem, InstructionSet set) {
+CartModel train(const Problem& problem, const Backend& backend) {
   if (problem.classes == 0)
-    return DecisionTreeRegressor<double>(problem.parameters, {1, set}).fit(problem.data).model();
-  return DecisionTreeClassifier<double>(problem.parameters, {1, set}).fit(problem.data).model();
+    return DecisionTreeRegressor<double>(problem.parameters, backend).fit(problem.data).model();
+  return DecisionTreeClassifier<double>(problem.parameters, backend).fit(problem.data).model();
 }
 
 void check_optimal(const Problem& problem) {
   std::string audited;
-  for (const InstructionSet set : runnable_instruction_sets()) {
-    CAPTURE(to_string(set));
-    const CartModel model = train(problem, set);
+  for (const Backend& backend : backend_variants()) {
+    CAPTURE(variant_name(backend));
+    const CartModel model = train(problem, backend);
     if (audited == detail::to_bytes(model.forest)) continue;
     audited = detail::to_bytes(model.forest);
-    Faults faults = audit(problem, model);
+    Faults faults = audit_tree(problem, model);
     CHECK(faults.splits >= 5);
     CHECK(faults.poor_splits == 0);
     CHECK(faults.early_leaves == 0);
@@ -230,3 +228,5 @@ TEST_CASE("every split is the best in nodes too large for narrow sums") {
                                      }));
   check_optimal(make_problem(data, 0, {.max_depth = 4}));
 }
+
+}  // namespace snapml::test::on_backend

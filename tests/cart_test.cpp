@@ -5,11 +5,9 @@
 #include <numeric>
 #include <set>
 
-#include "support.hpp"
+#include "backend_under_test.hpp"
 
-using namespace snapml;
-using namespace snapml::test;
-
+namespace snapml::test::on_backend {
 namespace {
 
 template <class Scalar = double>
@@ -40,7 +38,7 @@ void run_on_a_small_stack(std::function<void()> work) {
 
 }  // namespace
 
-TEST_CASE("trees and forests have the same bits for any number of threads") {
+TEST_CASE("trees and forests have the same bits for any number of threads", "[long]") {
   const bool use_histograms = GENERATE(true, false);
   Dataset<double> data = GENERATE(mixed_table(4000, 0, 300, 1), mixed_table(1500, 400, 4, 2));
   Random random(3);
@@ -60,7 +58,7 @@ TEST_CASE("trees and forests have the same bits for any number of threads") {
   CHECK((bytes(5) == alone));
 }
 
-TEST_CASE("a forest with sampling is the same from sparse rows, and over ranks") {
+TEST_CASE("a forest with sampling is the same from sparse rows, and over ranks", "[long]") {
   const Dataset<double> data = with_classes(mixed_table(300, 400, 4, 1), 3);
   const RandomForestParameters parameters{.n_estimators = 11,
                                           .class_weight = "balanced",
@@ -265,7 +263,8 @@ TEST_CASE("a cancelled forest keeps the trees that it has reported") {
         RandomForestRegressor<double>({.n_estimators = 11}).fit(data).predict(data));
 }
 
-TEST_CASE("a tree twenty thousand levels deep needs no stack to train, save, load or apply") {
+TEST_CASE("a tree twenty thousand levels deep needs no stack to train, save, load or apply",
+          "[long]") {
   // Each row has a column of its own, so every split takes off one row.
   constexpr std::size_t rows = 20'001;
   Dataset<double> data({nullptr, rows, rows},
@@ -332,3 +331,5 @@ TEST_CASE("bad parameters and damaged forests are refused") {
   refuses("take no offsets", {});
   check_error("take no offsets", [&] { forest.predict(data); });
 }
+
+}  // namespace snapml::test::on_backend

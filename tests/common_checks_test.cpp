@@ -4,12 +4,26 @@
 
 #include "linear_support.hpp"
 
-using namespace snapml;
-using namespace snapml::test;
-
 namespace {
 
 std::atomic<std::size_t> allocations = 0;
+
+}  // namespace
+
+// Replacing these counts every allocation in the test program.
+void* operator new(std::size_t size) {
+  ++allocations;
+  if (void* block = std::malloc(size + (size == 0 ? 1 : 0))) return block;
+  throw std::bad_alloc();
+}
+void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
+  return std::malloc(size);
+}
+void operator delete(void* block) noexcept { std::free(block); }
+void operator delete(void* block, std::size_t /*size*/) noexcept { std::free(block); }
+
+namespace snapml::test::on_backend {
+namespace {
 
 /// `make` gives an estimator with sampling off. Two fits of one problem agree to `tolerance`.
 template <class Made>
@@ -67,18 +81,6 @@ Dataset<double> data_for() {
 }
 
 }  // namespace
-
-// Replacing these counts every allocation in the test program.
-void* operator new(std::size_t size) {
-  ++allocations;
-  if (void* block = std::malloc(size + (size == 0 ? 1 : 0))) return block;
-  throw std::bad_alloc();
-}
-void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
-  return std::malloc(size);
-}
-void operator delete(void* block) noexcept { std::free(block); }
-void operator delete(void* block, std::size_t /*size*/) noexcept { std::free(block); }
 
 TEMPLATE_LIST_TEST_CASE("dense equals sparse", "", Cases) {
   const Dataset<double> data = data_for<typename TestType::Estimator>();
@@ -207,3 +209,5 @@ TEMPLATE_LIST_TEST_CASE("empty, NaN, wrong-width and unfitted input is refused",
   }
   CHECK(model.predict(data) == expected);
 }
+
+}  // namespace snapml::test::on_backend

@@ -2,11 +2,9 @@
 
 #include <sys/wait.h>
 
-#include "support.hpp"
+#include "backend_under_test.hpp"
 
-using namespace snapml;
-using namespace snapml::test;
-
+namespace snapml::test::on_backend {
 namespace {
 
 /// `cuts` says where each rank's rows start and the last's end.
@@ -54,7 +52,7 @@ TEST_CASE("threads, ranks and layout do not change a regressor") {
                                                       .categorical_features = {0}});
 }
 
-TEST_CASE("threads, ranks and layout do not change a weighted classifier") {
+TEST_CASE("threads, ranks and layout do not change a weighted classifier", "[long]") {
   const double heaviest = GENERATE(2.0, 0.37, 1e12);
   Dataset<double> data = with_classes(mixed_table(5000, 0, 8, 2), 3);
   data.weights = generate(data.rows(), [&](std::size_t row) {
@@ -64,7 +62,7 @@ TEST_CASE("threads, ranks and layout do not change a weighted classifier") {
                                                 {.num_round = 4, .categorical_features = {0}});
 }
 
-TEST_CASE("threads, ranks and layout do not change the choice of rounds") {
+TEST_CASE("threads, ranks and layout do not change the choice of rounds", "[long]") {
   check_invariance<SnapBoostClassifier<double>>(
       with_classes(mixed_table(400, 0, 8, 3), 2),
       {.learning_rate = 0.5, .early_stopping_rounds = 3, .class_weight = "0:1.5"});
@@ -202,3 +200,5 @@ TEST_CASE("a child process can train after its parent has used threads") {
   ::waitpid(child, &status, 0);
   CHECK(status == 0);
 }
+
+}  // namespace snapml::test::on_backend

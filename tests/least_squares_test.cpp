@@ -6,9 +6,7 @@
 
 #include "linear_support.hpp"
 
-using namespace snapml;
-using namespace snapml::test;
-
+namespace snapml::test::on_backend {
 namespace {
 
 struct Certified {
@@ -136,3 +134,5 @@ TEST_CASE("timestamps and a large mean of the targets cost no digits") {
     CHECK(largest_difference(model.predict(data), numbers(data.targets)) < 1e-5);
   }
 }
+
+}  // namespace snapml::test::on_backend

@@ -2,9 +2,7 @@
 
 #include "linear_support.hpp"
 
-using namespace snapml;
-using namespace snapml::test;
-
+namespace snapml::test::on_backend {
 namespace {
 
 constexpr std::array smooth_losses{LinearLoss::squared_error, LinearLoss::logistic,
@@ -95,7 +93,8 @@ TEST_CASE(
   }
 }
 
-TEST_CASE("defaults reach the optimum on unscaled, correlated, sorted and imbalanced data") {
+TEST_CASE("defaults reach the optimum on unscaled, correlated, sorted and imbalanced data",
+          "[long]") {
   std::uint64_t seed = 0;
   for (const LinearLoss loss : {LinearLoss::squared_error, LinearLoss::logistic, LinearLoss::hinge,
                                 LinearLoss::squared_hinge, LinearLoss::poisson}) {
@@ -171,14 +170,14 @@ TEST_CASE("every instruction set and layout gives the same model") {
         by_column[column * data.rows() + row] = padded[row * (columns + 3) + column] = value;
       });
       const auto stride = static_cast<std::ptrdiff_t>(columns + 3);
-      for (const InstructionSet set : runnable_instruction_sets()) {
+      for (const Backend& backend : backend_variants(3)) {
         for (const MatrixView<float>& view :
              {data.features,
               MatrixView(by_column.data(), data.rows(), columns, Order::column_major),
               MatrixView<float>::strided(padded.data(), data.rows(), columns, stride, 1)}) {
-          CAPTURE(columns, classes, to_string(set), view.row_stride);
+          CAPTURE(columns, classes, variant_name(backend), view.row_stride);
           const Dataset<float> arranged(view, data.targets);
-          CHECK(fit_and_audit(parameters, arranged, {3, set}).objective ==
+          CHECK(fit_and_audit(parameters, arranged, backend).objective ==
                 Approx(expected.objective).epsilon(1e-6));
         }
       }
@@ -187,17 +186,22 @@ TEST_CASE("every instruction set and layout gives the same model") {
 }
 
 TEST_CASE("the same threads give the same bits") {
-  const Dataset<double> data =
-      as_csr(linear_table({.rows = 1200, .columns = 300, .classes = 2, .density = 0.4}));
-  for (const LinearParameters& parameters :
-       {LinearParameters{.regularizer = 50}, LinearParameters{.regularizer = 50, .dual = true},
-        LinearParameters{
-            .regularizer = 5, .penalty = Penalty::l1, .solver = Solver::coordinate_descent}}) {
+  const Dataset<double> dense =
+      linear_table({.rows = 1200, .columns = 300, .classes = 2, .density = 0.4});
+  const auto repeats = [](const LinearParameters& parameters, const Dataset<double>& data) {
     const auto bytes = [&] {
       return model_bytes(LogisticRegression<double>(parameters, {3}).fit(data));
     };
-    CHECK((bytes() == bytes()));
-  }
+    return bytes() == bytes();
+  };
+  CHECK(repeats({.regularizer = 50}, dense));
+  // A GPU's blocks add up sparse rows, and take coordinate steps, in whatever order they come.
+  if (!std::is_same_v<Backend, Cpu>) return;
+  const Dataset<double> sparse = as_csr(dense);
+  CHECK(repeats({.regularizer = 50}, sparse));
+  CHECK(repeats({.regularizer = 50, .dual = true}, sparse));
+  CHECK(repeats({.regularizer = 5, .penalty = Penalty::l1, .solver = Solver::coordinate_descent},
+                sparse));
 }
 
 TEST_CASE("three ranks find the optimum of one, by every solver") {
@@ -245,3 +249,5 @@ TEST_CASE("a penalty so strong that the model gains almost nothing still gives i
     }
   }
 }
+
+}  // namespace snapml::test::on_backend

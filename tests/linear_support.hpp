@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "support.hpp"
+#include "backend_under_test.hpp"
 
 namespace snapml::test {
 
@@ -153,12 +153,12 @@ Audit audit(const Estimator& estimator, const Dataset<Scalar>& data) {
 
 /// Calls `visitor` with the estimator that a loss belongs to.
 template <class Scalar = double, class Visitor>
-void with_linear(const LinearParameters& parameters, Cpu backend, const Visitor& visitor) {
+void with_linear(const LinearParameters& parameters, const Backend& backend, const Visitor& visitor) {
   const LinearLoss loss = parameters.loss.value_or(LinearLoss::squared_error);
-  if (loss == LinearLoss::logistic) return visitor(LogisticRegression<Scalar>(parameters, backend));
+  if (loss == LinearLoss::logistic) return visitor(LogisticRegression<Scalar, Backend>(parameters, backend));
   if (loss == LinearLoss::hinge || loss == LinearLoss::squared_hinge)
-    return visitor(SupportVectorMachine<Scalar>(parameters, backend));
-  visitor(LinearRegression<Scalar>(parameters, backend));
+    return visitor(SupportVectorMachine<Scalar, Backend>(parameters, backend));
+  visitor(LinearRegression<Scalar, Backend>(parameters, backend));
 }
 
 inline std::size_t classes_for(LinearLoss loss, std::size_t classes = 2) {
@@ -168,7 +168,7 @@ inline std::size_t classes_for(LinearLoss loss, std::size_t classes = 2) {
 /// Fits, and checks that the fit says it converged and reports the objective that it has.
 template <class Scalar>
 Audit fit_and_audit(const LinearParameters& parameters, const Dataset<Scalar>& data,
-                    Cpu backend = {}) {
+                    const Backend& backend = {}) {
   Audit result;
   with_linear<Scalar>(parameters, backend, [&](auto estimator) {
     result = audit(estimator.fit(data), data);

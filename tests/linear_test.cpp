@@ -2,9 +2,7 @@
 
 #include "linear_support.hpp"
 
-using namespace snapml;
-using namespace snapml::test;
-
+namespace snapml::test::on_backend {
 namespace {
 
 /// Two classes in rings, which no line parts.
@@ -49,7 +47,7 @@ TEST_CASE("no solver shrinks the intercept") {
   }
 }
 
-TEST_CASE("extreme values get a prompt finite answer or an error") {
+TEST_CASE("extreme values get a prompt finite answer or an error", "[long]") {
   for (const LinearLoss loss : {LinearLoss::squared_error, LinearLoss::logistic, LinearLoss::hinge,
                                 LinearLoss::squared_hinge, LinearLoss::poisson}) {
     CAPTURE(loss);
@@ -218,7 +216,7 @@ TEST_CASE("random Fourier features have the kernel as their mean product") {
   const std::size_t count = 40'000;
   map.draw_frequencies(count, {0.3, 0.3}, 1);
   const Dataset<double> points = table(2, {0, 0, 1, 0.5, -2, 1});
-  const Numbers features = cells(map.fourier_features<double>(Cpu(), points.features));
+  const Numbers features = cells(map.fourier_features<double>(Backend(), points.features));
   const auto product = [&](std::size_t a, std::size_t b) {
     return detail::dot(&features[a * count], &features[b * count], count);
   };
@@ -330,3 +328,5 @@ TEST_CASE("a row of little or no weight may hold anything finite") {
     }
   }
 }
+
+}  // namespace snapml::test::on_backend

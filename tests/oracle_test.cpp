@@ -2,11 +2,9 @@
 
 #include <map>
 
-#include "support.hpp"
+#include "backend_under_test.hpp"
 
-using namespace snapml;
-using namespace snapml::test;
-
+namespace snapml::test::on_backend {
 namespace {
 
 using Rows = std::vector<std::size_t>;
@@ -157,12 +155,12 @@ template <class Estimator>
 void check_against_textbook(const Dataset<double>& data, const SnapBoostParameters& parameters,
                             std::size_t classes) {
   Numbers expected;
-  for (const InstructionSet set : runnable_instruction_sets()) {
-    Estimator model(parameters, {.instruction_set = set});
+  for (const Backend& backend : backend_variants()) {
+    Estimator model(parameters, backend);
     model.fit(data);
     if (expected.empty())
       expected = TextbookBooster(data, parameters, classes).fit(model.model().base_scores);
-    CAPTURE(to_string(set));
+    CAPTURE(variant_name(backend));
     CHECK(largest_difference(model.predict_raw(data).values, expected) < 2e-4);
   }
 }
@@ -225,3 +223,5 @@ TEST_CASE("batch prediction equals the plain walk, on unseen values too") {
   CHECK(model.predict(as_csc(unseen)) == walked);
   CHECK(model.predict(unseen.slice(0, 3)) == Numbers(walked.begin(), walked.begin() + 3));
 }
+
+}  // namespace snapml::test::on_backend

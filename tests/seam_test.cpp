@@ -102,10 +102,12 @@ class Opaque : Cpu {
 
   using Cpu::add_products;
   using Cpu::add_trees;
+  using Cpu::admit;
   using Cpu::factorise;
   using Cpu::find_fraction;
   using Cpu::find_leaves;
   using Cpu::host_team;
+  using Cpu::keep_near;
   using Cpu::make_column_descent;
   using Cpu::sample_features;
   using Cpu::summarize_columns;

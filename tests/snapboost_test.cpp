@@ -2,11 +2,9 @@
 
 #include <set>
 
-#include "support.hpp"
+#include "backend_under_test.hpp"
 
-using namespace snapml;
-using namespace snapml::test;
-
+namespace snapml::test::on_backend {
 namespace {
 
 using Regressor = SnapBoostRegressor<double>;
@@ -43,7 +41,7 @@ TEST_CASE("each objective converges to its optimum in each group") {
   CHECK(predicted[4] == Approx(objective == Objective::quantile ? 0.9 : 0.825).epsilon(1e-3));
 }
 
-TEST_CASE("a default quantile model covers its share of unseen rows") {
+TEST_CASE("a default quantile model covers its share of unseen rows", "[long]") {
   Random random(1);
   const auto sample = [&] {
     const Numbers x = generate(4000, [&](std::size_t) { return random.uniform(); });
@@ -226,7 +224,7 @@ TEST_CASE("one split separates any two sets of categories, and others go as miss
   });
 }
 
-TEST_CASE("a column of many meaningless categories does little harm") {
+TEST_CASE("a column of many meaningless categories does little harm", "[long]") {
   Random random(6);
   const auto sample = [&] {
     const Numbers x = generate(2 * 5000, [&](std::size_t i) {
@@ -246,7 +244,7 @@ TEST_CASE("importances are shares of the gain") {
         1e-6);
 }
 
-TEST_CASE("without num_round, noise gets few rounds and signal many") {
+TEST_CASE("without num_round, noise gets few rounds and signal many", "[long]") {
   Dataset<double> data = mixed_table(600, 0, 4, 7);
   const Regressor learnt = Regressor().fit(data);
   CHECK(learnt.rounds() > 30);
@@ -313,3 +311,5 @@ TEST_CASE("metrics match their definitions") {
   check_error("the label '3' of row 0 was not seen",
               [&] { prior.evaluate(test::table(1, {0}, {3})); });
 }
+
+}  // namespace snapml::test::on_backend

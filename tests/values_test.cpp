@@ -1,10 +1,8 @@
 // Values on which tree libraries have gone wrong.
 
-#include "support.hpp"
+#include "backend_under_test.hpp"
 
-using namespace snapml;
-using namespace snapml::test;
-
+namespace snapml::test::on_backend {
 namespace {
 
 using Regressor = SnapBoostRegressor<double>;
@@ -82,7 +80,7 @@ TEMPLATE_TEST_CASE("close and extreme values are told apart", "", float, double)
   }
 }
 
-TEST_CASE("a step is learnt whatever its size and level") {
+TEST_CASE("a step is learnt whatever its size and level", "[long]") {
   const auto [level, step] = GENERATE(std::pair(0.0, 1e-12), std::pair(1e9, 1.0),
                                       std::pair(0.0, 1e-60), std::pair(0.0, 1e60));
   const Numbers x = generate(200, [](std::size_t i) { return static_cast<double>(i % 4); });
@@ -191,7 +189,7 @@ TEST_CASE("mostly rounded values get bins over their whole range") {
   CHECK(largest_difference(Regressor(exact(1, 12)).fit(data).predict(data), x) < 1.1);
 }
 
-TEST_CASE("one dominant row does not decide when training stops") {
+TEST_CASE("one dominant row does not decide when training stops", "[long]") {
   Random random(6);
   const Numbers x = generate(2 * 1500, [&](std::size_t) { return random.normal(); });
   Numbers y =
@@ -207,7 +205,7 @@ TEST_CASE("one dominant row does not decide when training stops") {
         0.02);
 }
 
-TEST_CASE("one huge target does not stop the other rows from being learnt") {
+TEST_CASE("one huge target does not stop the other rows from being learnt", "[long]") {
   Random random(8);
   const Numbers x = generate(2 * 3000, [&](std::size_t) { return random.normal(); });
   Numbers y =
@@ -221,7 +219,7 @@ TEST_CASE("one huge target does not stop the other rows from being learnt") {
   CHECK(close > 2400);
 }
 
-TEST_CASE("a rare class does not make boosting diverge when the penalty is weak") {
+TEST_CASE("a rare class does not make boosting diverge when the penalty is weak", "[long]") {
   Random random(7);
   const auto sample = [&] {
     const Numbers x = generate(2 * 20'000, [&](std::size_t) { return random.normal(); });
@@ -234,7 +232,7 @@ TEST_CASE("a rare class does not make boosting diverge when the penalty is weak"
   CHECK(model.evaluate(sample())[1].value < 0.02);
 }
 
-TEST_CASE("soft targets near a half are still learnt") {
+TEST_CASE("soft targets near a half are still learnt", "[long]") {
   const Numbers x = generate(500, [](std::size_t row) { return static_cast<double>(row % 50); });
   const Numbers y = generate(500, [&](std::size_t row) { return 0.5 + 0.01 * std::sin(x[row]); });
   const Dataset<double> data = test::table(1, x, y);
@@ -257,3 +255,5 @@ TEST_CASE("training goes on with sparse data wider than the model") {
   CHECK(Regressor(exact()).fit(wider, {.continue_from = &first.model()}).predict(wider) ==
         Numbers{3, 5});
 }
+
+}  // namespace snapml::test::on_backend

@@ -22,6 +22,11 @@ struct PredictingCpu {
   ThreadTeam host_team() const { return ThreadTeam(threads); }
 
   template <class Scalar>
+  static const Dataset<Scalar>& admit(const Dataset<Scalar>& data) {
+    return data;
+  }
+
+  template <class Scalar>
   void add_trees(const MatrixView<Scalar>& matrix, const ForestView& forest,
                  std::span<double> scores, const PredictionPlans* plans) const {
     cpu::predict_trees({threads, best_instruction_set(), forest, plans}, matrix,

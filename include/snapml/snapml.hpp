@@ -2,6 +2,7 @@
 #pragma once
 
 #include "snapml/core/version.hpp"
+#include "snapml/cuda.hpp"
 #include "snapml/ensemble/random_forest.hpp"
 #include "snapml/ensemble/snapboost.hpp"
 #include "snapml/io/load.hpp"

@@ -17,7 +17,7 @@ struct ColumnSummary {
   std::uint64_t not_zero = 0;
   std::uint64_t missing = 0;
 
-  void merge(const ColumnSummary& other) {
+  constexpr void merge(const ColumnSummary& other) {
     lowest = std::min(lowest, other.lowest);
     highest = std::max(highest, other.highest);
     not_zero += other.not_zero;
@@ -46,8 +46,8 @@ struct FeatureBins {
   float density = 1;
   std::size_t first_edge = 0;
 
-  std::uint32_t first_bin_code() const { return has_missing ? 1 : 0; }
-  std::uint32_t codes() const { return bins + first_bin_code(); }
+  constexpr std::uint32_t first_bin_code() const { return has_missing ? 1 : 0; }
+  constexpr std::uint32_t codes() const { return bins + first_bin_code(); }
 };
 
 /// Halfway between two neighbours if there is such a number, and otherwise the lower.

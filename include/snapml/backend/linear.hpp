@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "snapml/backend/gradients.hpp"
+#include "snapml/core/matrix_view.hpp"
 #include "snapml/math/linear_losses.hpp"
 #include "snapml/math/square_matrix.hpp"
 
@@ -23,15 +24,15 @@ struct Responses {
   /// Of the whole model, which may be solved an output at a time.
   std::size_t outputs = 1;
 
-  double weight(std::size_t row) const { return weights.empty() ? 1 : weights[row]; }
+  constexpr double weight(std::size_t row) const { return weights.empty() ? 1 : weights[row]; }
 
   /// For a loss with one output.
-  double target(const RowLoss& loss, std::size_t row) const {
+  constexpr double target(const RowLoss& loss, std::size_t row) const {
     if (targets.classes.empty()) return targets.values[row];
     return targets.classes[row] == loss.positive_class ? 1 : 0;
   }
 
-  double offset(const RowLoss& loss, std::size_t row, std::size_t output = 0) const {
+  constexpr double offset(const RowLoss& loss, std::size_t row, std::size_t output = 0) const {
     if (offsets.empty()) return 0;
     const bool is_one_of_many = outputs > loss.outputs;
     return offsets[row * outputs + (is_one_of_many ? loss.positive_class : output)];
@@ -77,6 +78,62 @@ struct ColumnMoments {
     archive(self.weight, self.means, self.scatters);
   }
 };
+
+/// The first row of the greatest weight.
+inline std::size_t heaviest_row(std::span<const double> weights) {
+  return static_cast<std::size_t>(std::max_element(weights.begin(), weights.end()) -
+                                  weights.begin());
+}
+
+/// What to take from each column's stored entries so that sums of their squares keep their digits:
+/// its value in the heaviest row, or 0 if some row with weight lacks it. Empty if all are 0. The
+/// matrix is not CSC.
+template <class Scalar>
+Vector column_shifts(const MatrixView<Scalar>& matrix, std::size_t columns,
+                     std::span<const double> weights) {
+  // Columns stay candidates while every row with weight has them.
+  std::vector<std::uint32_t> seen(matrix.is_sparse() ? columns : 0);
+  std::uint32_t visited = 0;
+  for (std::size_t row = 0; matrix.is_sparse() && row < matrix.rows; ++row) {
+    if (!weights.empty() && weights[row] == 0) continue;
+    bool any_left = false;
+    matrix.for_each_stored({row, row + 1}, {0, columns}, [&](std::size_t, std::size_t j, Scalar) {
+      any_left |= seen[j] == visited;
+      seen[j] += seen[j] == visited ? 1U : 0U;
+    });
+    ++visited;
+    if (!any_left) return {};
+  }
+  if (matrix.rows == 0 || (matrix.is_sparse() && visited == 0)) return {};
+  Vector shifts(columns);
+  const std::size_t row = heaviest_row(weights);
+  matrix.for_each_stored({row, row + 1}, {0, columns},
+                         [&](std::size_t, std::size_t j, Scalar value) {
+                           if (seen.empty() || seen[j] == visited) shifts[j] = value;
+                         });
+  return shifts;
+}
+
+/// The intercepts that make rows less their shifts score as centred rows do. `unshifted` is the
+/// centres less those shifts, or empty.
+inline Vector fold_intercepts(std::span<const double> coefficients, std::size_t outputs,
+                              const Vector& unshifted) {
+  const auto own = coefficients.last(outputs);
+  Vector intercepts(own.begin(), own.end());
+  if (outputs == 1) intercepts[0] -= dot(unshifted.data(), coefficients.data(), unshifted.size());
+  for (std::size_t j = 0; outputs > 1 && j < unshifted.size(); ++j)
+    add_scaled(-unshifted[j], &coefficients[j * outputs], outputs, intercepts.data());
+  return intercepts;
+}
+
+/// The same correction for a gradient whose intercepts' entries are complete.
+inline void fold_gradient(std::span<double> gradient, std::size_t outputs,
+                          const Vector& unshifted) {
+  const double* totals = gradient.last(outputs).data();
+  if (outputs == 1) add_scaled(-*totals, unshifted.data(), unshifted.size(), gradient.data());
+  for (std::size_t j = 0; outputs > 1 && j < unshifted.size(); ++j)
+    add_scaled(-unshifted[j], totals, outputs, &gradient[j * outputs]);
+}
 
 /// How a pass over the rows is made.
 struct PassOptions {
@@ -130,6 +187,11 @@ struct Column {
   std::vector<float> values;
   double shift = 0;
   double scale = 1;
+
+  /// Only a row without weight can lie far enough out to be clamped.
+  static float entry(double cell, double shift, double per_scale) {
+    return static_cast<float>(std::clamp((cell - shift) * per_scale, -1e15, 1e15));
+  }
 
   /// Adds the entries of later rows, which count from `first_row`.
   void append(const Column& more, std::uint32_t first_row) {

@@ -22,9 +22,12 @@ struct RowWeights {
 
   /// A whole number in proportion to the weight, for sums that must not depend on their order.
   std::uint32_t mass(std::size_t row) const {
-    if (empty()) return 1;
-    const auto whole = static_cast<std::uint32_t>(factors[row]);
-    return repeats[row] * (whole + (static_cast<float>(whole) < factors[row] ? 1 : 0));
+    return empty() ? 1 : mass_of(factors[row], repeats[row]);
+  }
+
+  static constexpr std::uint32_t mass_of(float factor, std::uint32_t times) {
+    const auto whole = static_cast<std::uint32_t>(factor);
+    return times * (whole + (static_cast<float>(whole) < factor ? 1 : 0));
   }
 
   /// The same, with digits to spare for rows far lighter than the heaviest.

@@ -150,11 +150,11 @@ class ColumnMap {
 /// only if they differ. A sparse matrix may stay narrower or wider than the model.
 template <class Scalar>
 Dataset<Scalar> conform(const Dataset<Scalar>& data, const Schema& model) {
-  const MatrixView<Scalar>& features = data.features;
-  check_structure(features);
-  const ColumnMap map(data.schema, features.columns, features.is_sparse(), model);
-  Dataset<Scalar> result = data;
-  if (map.is_identity()) return result;
+  check_structure(data.features);
+  const ColumnMap map(data.schema, data.columns(), data.features.is_sparse(), model);
+  if (map.is_identity()) return data;
+  Dataset<Scalar> result = data.on_host();
+  const MatrixView<Scalar> features = result.features;
 
   const auto for_each_entry = [&](FunctionRef<void(std::size_t, std::size_t, Scalar)> emit) {
     features.for_each_stored([&](std::size_t row, std::size_t column, Scalar value) {

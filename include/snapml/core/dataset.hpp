@@ -81,6 +81,22 @@ struct Dataset {
     return result;
   }
 
+  /// The same data, with features that the host can read.
+  Dataset on_host() const {
+    if (features.download == nullptr || rows() == 0 || columns() == 0) return *this;
+    const auto [lowest, highest] =
+        std::minmax({features.values, features.cell(rows() - 1, 0), features.cell(0, columns() - 1),
+                     features.cell(rows() - 1, columns() - 1)});
+    const auto cells =
+        std::make_shared<detail::Buffer<Scalar>>(static_cast<std::size_t>(highest - lowest) + 1);
+    features.download(cells->data(), lowest, cells->size() * sizeof(Scalar));
+    Dataset copy = *this;
+    copy.features.values = cells->data() + (features.values - lowest);
+    copy.features.download = nullptr;
+    copy.storage = cells;
+    return copy;
+  }
+
   void adopt(std::shared_ptr<detail::CsrStorage<Scalar>> csr, std::size_t column_count) {
     features = csr->view(column_count);
     storage = std::move(csr);

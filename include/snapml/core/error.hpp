@@ -37,6 +37,12 @@ class FileError : public Error {
   using Error::Error;
 };
 
+/// There is no GPU, it has too little memory, or a call to CUDA failed.
+class DeviceError : public Error {
+ public:
+  using Error::Error;
+};
+
 class NotFittedError : public Error {
  public:
   using Error::Error;

@@ -92,6 +92,10 @@ struct MatrixView {
   /// `values` has one item for each row, which all of that row's entries share.
   bool implicit_values = false;
 
+  /// A backend sets this when it finds a dense matrix in a device's memory, where the host cannot
+  /// read it.
+  void (*download)(void* to, const void* from, std::size_t bytes) = nullptr;
+
   MatrixView() = default;
 
   MatrixView(const Scalar* cells, std::size_t row_count, std::size_t column_count,

@@ -103,7 +103,7 @@ class ThreadTeam {
     std::atomic<std::size_t> stop_at = tasks;
     std::exception_ptr error;
     std::mutex error_mutex;
-    const auto threads = static_cast<int>(size_);
+    [[maybe_unused]] const auto threads = static_cast<int>(size_);
 #pragma omp parallel num_threads(threads)
     {
       const auto thread = static_cast<std::size_t>(omp_get_thread_num());

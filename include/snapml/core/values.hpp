@@ -25,6 +25,7 @@ class Values {
   Values() = default;
   Values(std::span<const double> values, std::shared_ptr<const void> owner = {})
       : values_(values), owner_(std::move(owner)) {}
+  Values(std::span<double> values) : values_(values) {}
   Values(const std::vector<double>& values) : values_(values) {}
 
   Values(std::vector<double>&& values) {

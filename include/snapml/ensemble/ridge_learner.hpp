@@ -27,7 +27,7 @@ class RidgeLearner {
                            ", but the model to continue from has ", map.components);
     }
     if (is_new) map.fills = means_of_present(data, model.schema.columns);
-    fail_together(ranks, [&] { map.check_cells(model.schema, data.features); });
+    fail_together(ranks, [&] { map.check_cells(model.schema, data); });
     const Dataset<Scalar> encoded = map.encoded(model.schema, data);
     if (is_new) {
       const Responses responses{{}, {data.weights.data(), data.weights.size()}, {}};
@@ -41,7 +41,7 @@ class RidgeLearner {
       adopt_first(ranks, map.frequencies);
       model.ridges.coefficients.assign((map.components + 1) * model.loss.outputs, 0);
     }
-    features_ = map.fourier_features<float>(backend, encoded.features);
+    features_ = backend.keep_near(map.fourier_features<float>(backend, encoded.features));
   }
 
   /// Adds a ridge model to each output of each member, and returns their average's coefficients.

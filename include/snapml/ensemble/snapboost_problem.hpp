@@ -20,13 +20,16 @@ struct SnapBoostProblem {
   RowWeights weights;
   WeightTotals totals;
 
-  SnapBoostProblem(Communicator& ranks, const Dataset<Scalar>& given,
+  template <class Backend>
+  SnapBoostProblem(const Backend& backend, Communicator& ranks, const Dataset<Scalar>& given,
                    const SnapBoostParameters& parameters, const SnapBoostOptions<Scalar>& options,
                    bool classifier) {
+    Dataset<Scalar> watched;
     const Dataset<Scalar> data =
-        checked_for_training(ranks, given, options.sample_weight, options.offset, [&] {
+        checked_for_training(backend, ranks, given, options.sample_weight, options.offset, [&] {
           check_snapboost_parameters(parameters, classifier);
-          if (options.validation != nullptr) check_targets(*options.validation);
+          if (options.validation != nullptr) watched = backend.admit(*options.validation);
+          check_targets(watched);
         });
     if (options.continue_from != nullptr) {
       resume(*options.continue_from, parameters, classifier);
@@ -35,9 +38,7 @@ struct SnapBoostProblem {
     }
     fail_together(ranks, [&] { training = {data, model}; });
     if (sum_count(ranks, options.validation != nullptr ? 1 : 0) > 0) {
-      fail_together(ranks, [&] {
-        take_validation(options.validation != nullptr ? *options.validation : Dataset<Scalar>());
-      });
+      fail_together(ranks, [&] { take_validation(watched); });
     }
     const std::vector<double> factors =
         weigh_classes(ranks, parameters.class_weight, model, training);

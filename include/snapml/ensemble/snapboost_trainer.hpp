@@ -25,7 +25,7 @@ class SnapBoostTrainer {
         options_(options),
         ranks_(or_self(options.communicator)),
         team_(backend.host_team()),
-        problem_(ranks_, data, parameters, options, classifier),
+        problem_(backend, ranks_, data, parameters, options, classifier),
         model_(problem_.model),
         training_{data.rows(), problem_.training.targets(), problem_.training.data.weights,
                   problem_.weights, problem_.training.data.offsets} {}
@@ -36,9 +36,12 @@ class SnapBoostTrainer {
                              problem_.validation.has_value(), typical_hessian());
     const Binning binning = bin_features();
     const auto binned = backend_.bin(problem_.training.data.features, binning);
+    if (problem_.validation)
+      problem_.validation->data = backend_.keep_near(problem_.validation->data);
     hold_out(plan);
     if (parameters_.tree_select_probability < 1) {
-      ridge_learner_.emplace(backend_, ranks_, parameters_, problem_.training.data, model_);
+      ridge_learner_.emplace(backend_, ranks_, parameters_, problem_.training.data.on_host(),
+                             model_);
     }
     const double preparation_seconds = stopwatch_.seconds();
 

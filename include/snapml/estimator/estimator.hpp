@@ -52,12 +52,13 @@ class Estimator : public Fitted<typename Family::Model, ScalarType, Backend> {
     LabelledRows<Scalar> rows;
     Table scores;
     fail_together(ranks, [&] {
-      check_targets(data);
-      rows = {data, this->model()};
+      const Dataset<Scalar> admitted = this->backend().admit(data);
+      check_targets(admitted);
+      rows = {admitted, this->model()};
       scores = raw_scores(this->backend(), this->model(), rows.data);
     });
     return ScoredRows(this->backend().host_team(), ranks, this->model().loss,
-                      as_numbers(rows.targets(), data.rows()), data.weights, std::move(scores))
+                      as_numbers(rows.targets(), data.rows()), rows.data.weights, std::move(scores))
         .summary(Derived::has_margins);
   }
 

@@ -27,8 +27,10 @@ class Fitted {
 
   /// The scores before the link, with the dataset's offsets if it has any.
   Table predict_raw(const Rows<Scalar>& rows) const {
-    check_offsets(rows.rows(), model().loss.outputs, rows.offsets);
-    return raw_scores(backend_, model(), conform<Scalar>(rows, model().schema));
+    const Model& fitted = model();
+    const Dataset<Scalar>& data = backend_.template admit<Scalar>(rows);
+    check_offsets(data.rows(), fitted.loss.outputs, data.offsets);
+    return raw_scores(backend_, fitted, conform(data, fitted.schema));
   }
 
   bool is_fitted() const { return model_ != nullptr; }

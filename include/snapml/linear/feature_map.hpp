@@ -106,7 +106,7 @@ struct FeatureMap {
   template <class Scalar>
   Dataset<Scalar> encoded(const Schema& schema, const Dataset<Scalar>& data) const {
     if (!has_categories(schema) && normalizes == 0 && fills.empty()) return data;
-    Dataset<Scalar> result = data.with_whole_rows();
+    Dataset<Scalar> result = data.on_host().with_whole_rows();
     const MatrixView<Scalar> matrix = result.features;
     Vector factors(matrix.rows);
     if (normalizes != 0)
@@ -144,11 +144,12 @@ struct FeatureMap {
 
   /// Throws for the first cell that cannot be used, if there is one.
   template <class Scalar>
-  [[gnu::cold]] void check_cells(const Schema& schema, const MatrixView<Scalar>& matrix) const {
-    matrix.for_each_stored({0, matrix.rows}, {0, schema.columns},
-                           [&](std::size_t row, std::size_t column, double value) {
-                             check_cell(schema, row, column, filled(column, value));
-                           });
+  [[gnu::cold]] void check_cells(const Schema& schema, const Dataset<Scalar>& data) const {
+    data.on_host().features.for_each_stored({0, data.rows()}, {0, schema.columns},
+                                            [&](std::size_t row, std::size_t column, double value) {
+                                              check_cell(schema, row, column,
+                                                         filled(column, value));
+                                            });
   }
 
   template <class Archive, class Self>

@@ -35,7 +35,7 @@ struct LinearFunction {
       }
     }
     if (all_finite(scores.values)) return;
-    map.check_cells(schema, rows.features);
+    map.check_cells(schema, rows);
     fail<DataError>("a prediction overflowed");
   }
 

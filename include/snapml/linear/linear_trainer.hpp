@@ -39,7 +39,7 @@ class LinearTrainer {
         options_(options),
         ranks_(or_self(options.communicator)) {
     const Dataset<Scalar> data =
-        checked_for_training(ranks_, given, options.sample_weight, options.offset,
+        checked_for_training(backend, ranks_, given, options.sample_weight, options.offset,
                              [&] { check_linear_parameters(parameters_, family); });
     describe_data(ranks_, data, family != LinearFamily::regression, model_);
     model_.function.map.normalizes = parameters_.normalize ? 1 : 0;
@@ -110,7 +110,7 @@ class LinearTrainer {
         span_of(weights_),
         span_of(offsets_),
         model_.loss.outputs};
-    const auto refuse_cells = [&] { map.check_cells(schema, data.features); };
+    const auto refuse_cells = [&] { map.check_cells(schema, data); };
     Dataset<Scalar> features;
     fail_together(ranks_, [&] { features = map.encoded(schema, data); });
     const std::size_t width = FeatureMap::encoded_width(schema);

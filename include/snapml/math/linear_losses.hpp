@@ -163,26 +163,37 @@ struct RowLoss {
   double caution = 0;
 
   /// Whether the loss is straight or flat on both sides of one bend.
-  bool has_bend() const { return has_dual() && !is_quadratic(); }
+  constexpr bool has_bend() const { return has_dual() && !is_quadratic(); }
 
-  Caution row_caution() const {
+  constexpr Caution row_caution() const {
     if (!has_bend()) return {caution, 0, 0, 1};
     const double blur = has_margin() ? 2 * constant : 2;
     return {caution, 1, has_margin() ? 1.0 : 0.0, blur * blur + caution};
   }
 
-  bool is_quadratic() const { return kind == LinearLoss::squared_error; }
+  constexpr bool is_quadratic() const { return kind == LinearLoss::squared_error; }
   /// Whether the curvature jumps where a row crosses its margin.
-  bool has_jump() const { return kind == LinearLoss::squared_hinge; }
-  bool has_margin() const { return kind == LinearLoss::hinge || kind == LinearLoss::squared_hinge; }
-  bool has_log_link() const {
+  constexpr bool has_jump() const { return kind == LinearLoss::squared_hinge; }
+  constexpr bool has_margin() const {
+    return kind == LinearLoss::hinge || kind == LinearLoss::squared_hinge;
+  }
+  constexpr bool has_log_link() const {
     return !is_quadratic() && !has_margin() && kind != LinearLoss::logistic;
   }
-  bool has_dual() const { return outputs == 1 && !has_log_link(); }
+  constexpr bool has_dual() const { return outputs == 1 && !has_log_link(); }
+
+  /// A dual variable on its bound may be set aside while its row is further than `slack` from the
+  /// margin.
+  SNAPML_SHARED bool is_settled(double target, double dual, double score, double slack) const {
+    if (kind != LinearLoss::hinge && kind != LinearLoss::squared_hinge) return false;
+    const double excess = shortfall(target, score);
+    const bool is_capped = kind == LinearLoss::hinge && (dual == 1 || dual == -1);
+    return (dual == 0 && excess < -slack) || (is_capped && excess > slack);
+  }
 
   /// Calls `visitor` with a loss that `has_dual`.
   template <class Visitor>
-  void visit_dual(const Visitor& visitor) const {
+  constexpr void visit_dual(const Visitor& visitor) const {
     if (kind == LinearLoss::logistic) return visitor(BinaryLogisticLoss{});
     if (kind == LinearLoss::hinge) return visitor(HingeLoss{constant});
     if (kind == LinearLoss::squared_hinge) return visitor(SquaredHingeLoss{});
@@ -191,7 +202,7 @@ struct RowLoss {
 
   /// Calls `visitor` with the loss of a single output.
   template <class Visitor>
-  void visit(const Visitor& visitor) const {
+  constexpr void visit(const Visitor& visitor) const {
     has_log_link() ? visitor(HalfTweedieLoss{{constant}}) : visit_dual(visitor);
   }
 };

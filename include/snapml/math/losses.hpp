@@ -132,7 +132,7 @@ struct Loss {
   /// A classifier's raw scores are probabilities already, as those of decision trees are.
   bool on_probabilities = false;
 
-  Link link() const {
+  constexpr Link link() const {
     if (on_probabilities) return Link::identity;
     if (outputs > 1) return Link::softmax;
     if (objective == Objective::squared_error || objective == Objective::quantile) {
@@ -144,7 +144,7 @@ struct Loss {
 
   /// Calls `visitor` with the loss of a single output.
   template <class Visitor>
-  auto visit(const Visitor& visitor) const {
+  constexpr auto visit(const Visitor& visitor) const {
     if (link() == Link::logit) return visitor(LogisticLoss{});
     if (link() == Link::log) return visitor(TweedieLoss{constant});
     if (objective == Objective::quantile) return visitor(QuantileLoss{constant});

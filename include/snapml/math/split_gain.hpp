@@ -43,6 +43,17 @@ SNAPML_SHARED GradientSum widen(PackedSum sum) {
 
 SNAPML_SHARED GradientSum widen(GradientSum sum) { return sum; }
 
+/// The inverse of `widen`.
+template <class Cell>
+SNAPML_SHARED Cell as_cell(GradientSum sum) {
+  if constexpr (sizeof(Cell) == sizeof(PackedSum)) {
+    return pack_sum(static_cast<std::uint32_t>(sum.gradient),
+                    static_cast<std::uint32_t>(sum.hessian));
+  } else {
+    return sum;
+  }
+}
+
 /// Orders the splits of one node as their gains do. A share is a side's regularised hessian over
 /// that of both sides. Unlike the textbook difference of three terms, this stays accurate in
 /// single precision when the node's own gradient is large.

@@ -98,7 +98,7 @@ struct ForestView {
 
   /// `row(column)` gives a cell, as trained.
   template <class Row>
-  const TreeNode& find_leaf(std::size_t tree, const Row& row) const {
+  constexpr const TreeNode& find_leaf(std::size_t tree, const Row& row) const {
     const TreeNode* first = root(tree);
     const TreeNode* node = first;
     while (!node->is_leaf())

@@ -11,7 +11,7 @@ template <class Scalar>
 LabelledRows<Scalar> gather_rows(Communicator& ranks, LabelledRows<Scalar> own,
                                  std::size_t columns) {
   if (ranks.size() == 1) return own;
-  const Dataset<Scalar>& data = own.data;
+  const Dataset<Scalar> data = own.data.on_host();
   const std::uint64_t first_row = sum_before(ranks, data.rows());
   const std::uint64_t rows = sum_count(ranks, data.rows());
   if (rows > limits::rows_per_rank)

@@ -68,15 +68,16 @@ inline std::vector<double> as_numbers(Targets targets, std::size_t rows) {
 }
 
 /// The data with a fit's own weights and offsets, once all ranks have checked theirs.
-template <class Scalar>
-Dataset<Scalar> checked_for_training(Communicator& ranks, Dataset<Scalar> data,
-                                     const Values& weights, const Values& offsets,
-                                     FunctionRef<void()> check_more) {
+template <class Backend, class Scalar>
+Dataset<Scalar> checked_for_training(const Backend& backend, Communicator& ranks,
+                                     Dataset<Scalar> data, const Values& weights,
+                                     const Values& offsets, FunctionRef<void()> check_more) {
   if (!weights.empty()) data.weights = weights;
   if (!offsets.empty()) data.offsets = offsets;
   data.schema.columns = data.columns();
   fail_together(ranks, [&] {
     check_more();
+    data = backend.admit(data);
     check_targets(data);
     if (!data.schema.is_consistent()) fail<DataError>("the schema does not describe the features");
   });

@@ -30,16 +30,7 @@ class Bagger {
     draws_ = std::max<std::size_t>(1, static_cast<std::size_t>(draws));
   }
 
-  void fill(std::size_t tree, std::vector<std::uint16_t>& bag) const {
-    bag.assign(rows_, 0);
-    const RandomKey key = key_.child(tree);
-    const auto count = static_cast<std::uint32_t>(with_weight_.size());
-    for (std::size_t i = 0; i < draws_; ++i) {
-      const std::uint32_t drawn = key.below(i, count);
-      ++bag[count == rows_ ? drawn : with_weight_[drawn]];
-    }
-    for (std::size_t i = 0; draws_ == 0 && i < count; ++i) bag[with_weight_[i]] = 1;
-  }
+  Bag bag(std::size_t tree) const { return {key_.child(tree), rows_, with_weight_, draws_}; }
 
  private:
   RandomKey key_;
@@ -82,26 +73,26 @@ class CartLearner {
 
   LearntCart learn(std::size_t index) {
     const RandomForestParameters& parameters = task_.parameters;
-    task_.bagger.fill(index, bag_);
+    const Bag bag = task_.bagger.bag(index);
     CartCriterion criterion = task_.criterion;
     if (parameters.min_impurity_decrease > 0 || parameters.min_weight_fraction_leaf > 0) {
-      const double weight = bag_weight();
+      const double weight = weight_of(bag);
       criterion.min_gain = parameters.min_impurity_decrease * weight;
       criterion.min_leaf_weight = parameters.min_weight_fraction_leaf * weight;
     }
     const auto features = static_cast<std::uint32_t>(task_.binning.features.size());
     const RandomKey key = RandomKey(parameters.random_state, Draw::node_columns).child(index);
-    grow_tree(builder_, or_self(nullptr), builder_.begin_tree(bag_), criterion,
+    grow_tree(builder_, or_self(nullptr), builder_.begin_tree(bag), criterion,
               FeatureOrders(key, features, task_.features_per_node),
               parameters.max_depth.value_or(-1), nodes_);
     return record();
   }
 
  private:
-  double bag_weight() const {
+  double weight_of(const Bag& bag) const {
     double weight = 0;
-    for (std::size_t row = 0; row < bag_.size(); ++row)
-      weight += bag_[row] * task_.rows.given_weights.at_or(row, 1);
+    for (std::size_t i = 0; i < bag.picks(); ++i)
+      weight += task_.rows.given_weights.at_or(bag.pick(i), 1);
     return weight;
   }
 
@@ -145,7 +136,6 @@ class CartLearner {
 
   const CartTask& task_;
   typename Backend::CartBuilder builder_;
-  std::vector<std::uint16_t> bag_;
   CartTree nodes_;
   LeafContents leaf_;
   /// For each feature. All zero between trees.

@@ -37,7 +37,7 @@ class CartTrainer {
         options_(options),
         ranks_(or_self(options.communicator)) {
     const Dataset<Scalar> data =
-        checked_for_training(ranks_, given, options.sample_weight, {}, [&] {
+        checked_for_training(backend, ranks_, given, options.sample_weight, {}, [&] {
           check_forest_parameters(parameters, classifier);
           CartModel::refuse_offsets(given.offsets);
         });
@@ -157,7 +157,7 @@ class CartTrainer {
 
   /// The accuracy or R^2 over the rows that some tree did not draw, by those trees alone.
   double score_out_of_bag(const Bagger& bagger) const {
-    const Dataset<Scalar> data = training_.data.with_whole_rows();
+    const Dataset<Scalar> data = backend_.keep_near(training_.data.with_whole_rows());
     const std::size_t outputs = model_.loss.outputs;
     Table sums{data.rows(), outputs, std::vector<double>(data.rows() * outputs)};
     std::vector<double> counts(data.rows());
@@ -166,7 +166,7 @@ class CartTrainer {
     for (std::size_t tree = 0; tree < model_.forest.trees(); ++tree) {
       const ForestView one = model_.view().only(tree);
       backend_.find_leaves(data.features, one, leaves, nullptr);
-      bagger.fill(tree, bag);
+      bagger.bag(tree).count_into(bag);
       for (std::size_t row = 0; row < data.rows(); ++row) {
         if (bag[row] > 0) continue;
         const TreeNode& leaf = one.root(0)[leaves[row]];

@@ -40,7 +40,8 @@ class TreeInspector : public Base {
   /// The numbers are those that the text of a tree shows.
   LeafIndices apply(const Rows<Scalar>& rows) const {
     const auto& model = this->model();
-    const Dataset<Scalar> data = conform<Scalar>(rows, model.schema).with_whole_rows();
+    const Dataset<Scalar> data =
+        conform(this->backend().template admit<Scalar>(rows), model.schema).with_whole_rows();
     LeafIndices leaves{data.rows(), trees(), std::vector<std::uint32_t>(data.rows() * trees())};
     this->backend().find_leaves(data.features, model.view(), leaves.values, &model.plans);
     return leaves;

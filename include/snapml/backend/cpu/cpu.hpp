@@ -4,14 +4,15 @@
 #include <span>
 #include <vector>
 
+#include "snapml/backend/column_statistics.hpp"
 #include "snapml/backend/cpu/cart/cart_builder.hpp"
 #include "snapml/backend/cpu/cholesky.hpp"
 #include "snapml/backend/cpu/column_descent.hpp"
-#include "snapml/backend/cpu/column_statistics.hpp"
 #include "snapml/backend/cpu/dual_descent.hpp"
 #include "snapml/backend/cpu/linear_prediction.hpp"
 #include "snapml/backend/cpu/prediction/tree_prediction.hpp"
 #include "snapml/backend/cpu/tree_builder.hpp"
+#include "snapml/core/dataset.hpp"
 
 namespace snapml {
 
@@ -46,23 +47,36 @@ struct Cpu {
     return instruction_set.value_or(best);
   }
 
+  /// All input passes through this first. The host can read what comes out, except that dense
+  /// features may have to be asked for with `Dataset::on_host`.
+  template <class Scalar>
+  static const Dataset<Scalar>& admit(const Dataset<Scalar>& data) {
+    return data;
+  }
+
+  /// The same data, wherever the backend can best read it again and again.
+  template <class Scalar>
+  static Dataset<Scalar> keep_near(const Dataset<Scalar>& data) {
+    return data;
+  }
+
   template <class Scalar>
   auto summarize_columns(const MatrixView<Scalar>& matrix, const detail::RowWeights& weights,
                          std::size_t columns) const {
-    return detail::cpu::summarize_columns(host_team(), matrix, weights, columns);
+    return detail::summarize_columns(host_team(), matrix, weights, columns);
   }
 
   template <class Scalar>
   auto sample_features(const MatrixView<Scalar>& matrix, const detail::RowWeights& weights,
                        std::span<const std::uint32_t> rows, const detail::Binning& binning,
                        detail::Interval features) const {
-    return detail::cpu::sample_features(host_team(), matrix, weights, rows, binning, features);
+    return detail::sample_features(host_team(), matrix, weights, rows, binning, features);
   }
 
   template <class Scalar>
   auto find_fraction(const MatrixView<Scalar>& matrix,
                      std::span<const std::uint8_t> checked) const {
-    return detail::cpu::find_fraction(matrix, checked);
+    return detail::find_fraction(matrix, checked);
   }
 
   template <class Scalar>

@@ -30,9 +30,8 @@ class DenseRows final : public FeatureRows {
   }
 
   void choose_shifts(std::span<const double> weights) override {
-    shifts_.assign(tile_width<Scalar>(instruction_set(), columns()), 0);
-    const std::size_t row = heaviest_row(weights);
-    for (std::size_t j = 0; row < rows() && j < columns(); ++j) shifts_[j] = *matrix_.cell(row, j);
+    shifts_ = column_shifts(matrix_, columns(), weights);
+    shifts_.resize(tile_width<Scalar>(instruction_set(), columns()));
   }
 
   ColumnMoments moments(Interval in_rows, std::span<const double> weights) const override {
@@ -219,7 +218,7 @@ class DenseRows final : public FeatureRows {
     const std::size_t outputs = request.outputs;
     const Vector none;
     const Vector& unshifted = is_far_ ? none : centres();
-    const Vector intercepts = fold_intercepts(request, unshifted);
+    const Vector intercepts = fold_intercepts(request.coefficients, outputs, unshifted);
     Loader<Real> loader(*this, is_far_);
     const std::size_t width = loader.width;
 
@@ -274,7 +273,7 @@ class DenseRows final : public FeatureRows {
         request.gradient[j * outputs + k] = j < columns() ? sums[k * width + j] : totals[k];
       }
     }
-    fold_gradient(request, unshifted);
+    fold_gradient(request.gradient, outputs, unshifted);
   }
 
   MatrixView<Scalar> matrix_;

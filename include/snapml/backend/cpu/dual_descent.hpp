@@ -173,13 +173,9 @@ class DualDescent {
     double squared_moves = 0;
   };
 
-  /// A variable on its bound is set aside if its row is further from the margin than steps have
-  /// lately been moving scores.
+  /// The slack is how far steps have lately been moving scores.
   bool is_settled(const Row& row, double score) const {
-    if (!loss_.has_margin()) return false;
-    const double excess = shortfall(row.target, score);
-    const bool is_capped = loss_.kind == LinearLoss::hinge && std::abs(row.dual) == 1;
-    return (row.dual == 0 && excess < -slack_) || (is_capped && excess > slack_);
+    return loss_.is_settled(row.target, row.dual, score, slack_);
   }
 
   /// One thread's view of an epoch.

@@ -49,10 +49,7 @@ struct ColumnCursor {
   double shift;
   double factor;
 
-  /// Only a row without weight can lie far enough out to be clamped.
-  void put(double cell) {
-    *value++ = static_cast<float>(std::clamp((cell - shift) * factor, -1e15, 1e15));
-  }
+  void put(double cell) { *value++ = Column::entry(cell, shift, factor); }
 };
 
 class FeatureRows {
@@ -115,36 +112,6 @@ class FeatureRows {
                        std::span<ColumnCursor> cursors) const = 0;
 
  protected:
-  /// The intercepts that make rows less their shifts score as centred rows do. `unshifted` is the
-  /// centres less those shifts, or empty.
-  Vector fold_intercepts(const Sweep& request, const Vector& unshifted) const {
-    const std::size_t outputs = request.outputs;
-    const double* coefficients = request.coefficients.data();
-    Vector intercepts(coefficients + columns_ * outputs, coefficients + (columns_ + 1) * outputs);
-    if (outputs == 1) intercepts[0] -= dot(unshifted.data(), coefficients, unshifted.size());
-    for (std::size_t j = 0; outputs > 1 && j < unshifted.size(); ++j) {
-      add_scaled(-unshifted[j], coefficients + j * outputs, outputs, intercepts.data());
-    }
-    return intercepts;
-  }
-
-  /// The same correction for a gradient whose intercepts' entries are complete.
-  void fold_gradient(const Sweep& request, const Vector& unshifted) const {
-    const std::size_t outputs = request.outputs;
-    double* gradient = request.gradient.data();
-    const double* totals = gradient + columns_ * outputs;
-    if (outputs == 1) add_scaled(-*totals, unshifted.data(), unshifted.size(), gradient);
-    for (std::size_t j = 0; outputs > 1 && j < unshifted.size(); ++j) {
-      add_scaled(-unshifted[j], totals, outputs, gradient + j * outputs);
-    }
-  }
-
-  /// The first row of the greatest weight.
-  static std::size_t heaviest_row(std::span<const double> weights) {
-    return static_cast<std::size_t>(std::max_element(weights.begin(), weights.end()) -
-                                    weights.begin());
-  }
-
   void set_centres(const Vector& centres) { centres_ = centres; }
 
  private:

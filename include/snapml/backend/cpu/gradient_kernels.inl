@@ -79,16 +79,12 @@ static std::optional<PackedSum> survey_and_pack(RawChunk* raw, const float* fact
   survey.merge({gradient_peak, hessian_peak});
   const DerivativePair peak{from_bits<float>(gradient_peak), from_bits<float>(hessian_peak)};
 
-  if (!fits(peak, rounding.ruler, Rounding::resolution)) return std::nullopt;
+  if (!fits_ruler(peak, rounding.ruler)) return std::nullopt;
   repeats != nullptr ? measure(raw, repeats, rounding.ruler, survey)
                      : measure(raw, Once{}, rounding.ruler, survey);
-  if (!fits(peak, rounding.packed, 0x1p31 - 128)) return std::nullopt;
+  if (!fits_packed(peak, rounding.packed)) return std::nullopt;
   return repeats != nullptr ? pack(raw, repeats, rounding.packed, damping, survey, packed)
                             : pack(raw, Once{}, rounding.packed, damping, survey, packed);
-}
-
-static bool fits(DerivativePair peak, DerivativePair scale, double room) {
-  return peak.gradient * scale.gradient <= room && peak.hessian * scale.hessian <= room;
 }
 
 template <class Repeats>
@@ -97,7 +93,6 @@ static void measure(const RawChunk* raw, const Repeats repeats, const Derivative
   // Unrepeated terms are at most 2^24 + 1, so 32 bits hold the sum of half a chunk.
   using Sum = std::conditional_t<std::is_pointer_v<Repeats>, std::uint64_t, std::uint32_t>;
   constexpr std::size_t half = chunk_rows / 2;
-  constexpr auto per_resolution = static_cast<float>(1 / Rounding::resolution);
   const auto gradient_scale = static_cast<float>(ruler.gradient);
   const auto hessian_scale = static_cast<float>(ruler.hessian);
   for (std::size_t first = 0; first < chunk_rows; first += half) {
@@ -105,12 +100,12 @@ static void measure(const RawChunk* raw, const Repeats repeats, const Derivative
     Sum squares = 0;
     Sum hessians = 0;
     for (std::size_t i = 0; i < half; ++i) {
-      const float size =
-          from_bits<float>(magnitude_bits(raw->gradients[first + i])) * gradient_scale;
+      const MeasuredRow row = measure_row(raw->gradients[first + i] * gradient_scale,
+                                          raw->hessians[first + i] * hessian_scale);
       const Sum times = repeats[first + i];
-      sizes += times * rounded_up(size);
-      squares += times * rounded_up(size * (size * per_resolution));
-      hessians += times * rounded_up(raw->hessians[first + i] * hessian_scale);
+      sizes += times * row.size;
+      squares += times * row.square;
+      hessians += times * row.hessian;
     }
     survey.gradient_sizes += sizes;
     survey.gradient_squares += squares;
@@ -118,17 +113,10 @@ static void measure(const RawChunk* raw, const Repeats repeats, const Derivative
   }
 }
 
-SNAPML_SHARED static std::uint32_t rounded_up(float amount) {
-  return static_cast<std::uint32_t>(static_cast<std::int32_t>(amount) + 1);
-}
-
-/// `damping` is the least that a leaf divides by, in steps: a hessian far below it, and a gradient
-/// in proportion, need fewer digits.
 template <class Repeats>
 static PackedSum pack(const RawChunk* __restrict raw, const Repeats repeats,
                       const DerivativePair scale, float damping, GradientSurvey& survey,
                       PackedSum* __restrict packed) {
-  constexpr float enough = Rounding::enough_steps;
   const auto gradient_scale = static_cast<float>(scale.gradient);
   const auto hessian_scale = static_cast<float>(scale.hessian);
   std::uint32_t gradients = 0;
@@ -136,22 +124,13 @@ static PackedSum pack(const RawChunk* __restrict raw, const Repeats repeats,
   std::uint32_t coarse_gradients = 0;
   std::uint32_t coarse_hessians = 0;
   for (std::size_t i = 0; i < chunk_rows; ++i) {
-    const float gradient = raw->gradients[i] * gradient_scale;
-    const float hessian = raw->hessians[i] * hessian_scale;
-    const std::uint32_t times = repeats[i];
-    const std::uint32_t gradient_steps =
-        static_cast<std::uint32_t>(nearest_integer(gradient)) * times;
-    const std::uint32_t hessian_steps =
-        static_cast<std::uint32_t>(std::max(1, nearest_integer(hessian))) * times;
-    packed[i] = pack_sum(gradient_steps, hessian_steps);
-    gradients += gradient_steps;
-    hessians += hessian_steps;
-
-    const float divisor = hessian + damping;
-    const std::uint32_t counted = magnitude_bits(gradient) != 0 ? times : 0;
-    coarse_gradients +=
-        magnitude_bits(gradient * divisor) < bits_of(enough * hessian) ? counted : 0;
-    coarse_hessians += bits_of(divisor) < bits_of(enough) ? counted : 0;
+    const RoundedRow row = round_row(raw->gradients[i] * gradient_scale,
+                                     raw->hessians[i] * hessian_scale, repeats[i], damping);
+    packed[i] = pack_sum(row.gradient, row.hessian);
+    gradients += row.gradient;
+    hessians += row.hessian;
+    coarse_gradients += row.coarse_gradients;
+    coarse_hessians += row.coarse_hessians;
   }
   survey.coarse_gradients += coarse_gradients;
   survey.coarse_hessians += coarse_hessians;

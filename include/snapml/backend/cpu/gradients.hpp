@@ -93,15 +93,13 @@ class Gradients {
                        FunctionRef<void(std::size_t, RawChunk&)> differentiate) {
     is_wide_ = rounding.is_wide;
     if (is_wide_) wide_.make_room(rows_);
-    const auto damping_steps =
-        static_cast<float>(std::min(damping * rounding.packed.hessian, 1e20));
     std::vector<ThreadResult> results(team_.size());
     team_.run(slices_.count(), [&](std::size_t slice, std::size_t thread) {
       const Interval rows = slices_[slice];
       for (std::size_t first = rows.begin; first < rows.end; first += chunk_rows) {
         RawChunk raw;
         differentiate(first, raw);
-        round_chunk(first, raw, rounding, damping_steps, results[thread]);
+        round_chunk(first, raw, rounding, damping_steps(damping, rounding), results[thread]);
       }
     });
     GradientSurvey survey;
@@ -113,7 +111,7 @@ class Gradients {
     return survey;
   }
 
-  void round_chunk(std::size_t first, RawChunk& raw, const Rounding& rounding, float damping_steps,
+  void round_chunk(std::size_t first, RawChunk& raw, const Rounding& rounding, float damping,
                    ThreadResult& result) {
     const std::size_t count = std::min(chunk_rows, rows_ - first);
     Chunk<float> spare_factors;
@@ -132,23 +130,14 @@ class Gradients {
     }
     std::optional<PackedSum> sum;
     with_kernels(instruction_set_, [&](auto kernels) {
-      sum = kernels.survey_and_pack(&raw, factors, repeats, rounding, damping_steps, result.survey,
+      sum = kernels.survey_and_pack(&raw, factors, repeats, rounding, damping, result.survey,
                                     &packed_[first]);
     });
     if (!sum) return;
     if (!is_wide_) result.total += widen(*sum);
     for (std::size_t i = 0; is_wide_ && i < count; ++i) {
-      const auto steps = [&](float value, double scale) {
-        return static_cast<std::int64_t>(value * scale * Rounding::widening);
-      };
-      // Under a wrong guess these may wrap, harmlessly.
-      const auto repeated = [&](std::int64_t value) {
-        return static_cast<std::int64_t>(static_cast<std::uint64_t>(value) *
-                                         (repeats != nullptr ? repeats[i] : 1));
-      };
-      wide_[first + i] = {
-          repeated(std::max<std::int64_t>(1, steps(raw.hessians[i], rounding.packed.hessian))),
-          repeated(steps(raw.gradients[i], rounding.packed.gradient))};
+      wide_[first + i] = round_row_finely(raw.gradients[i], raw.hessians[i],
+                                          repeats != nullptr ? repeats[i] : 1, rounding.packed);
       result.total += wide_[first + i];
     }
   }

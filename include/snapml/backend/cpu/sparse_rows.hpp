@@ -29,26 +29,7 @@ class SparseFeatureRows final : public FeatureRows {
   }
 
   void choose_shifts(std::span<const double> weights) override {
-    shifts_.clear();
-    // Columns stay candidates while every row with weight has them.
-    std::vector<std::uint32_t> seen(columns());
-    Vector values(columns());
-    std::uint32_t visited = 0;
-    if (rows() > 0)
-      for_each_entry(heaviest_row(weights),
-                     [&](std::size_t j, double value) { values[j] = value; });
-    for (std::size_t row = 0; row < rows(); ++row) {
-      if (!weights.empty() && weights[row] == 0) continue;
-      bool any_left = false;
-      for_each_entry(row, [&](std::size_t j, double) {
-        any_left |= seen[j] == visited;
-        seen[j] += seen[j] == visited ? 1U : 0U;
-      });
-      ++visited;
-      if (!any_left) return;
-    }
-    for (std::size_t j = 0; j < columns(); ++j) values[j] = seen[j] == visited ? values[j] : 0;
-    if (visited > 0) shifts_ = std::move(values);
+    shifts_ = column_shifts(matrix_, columns(), weights);
   }
 
   ColumnMoments moments(Interval in_rows, std::span<const double> weights) const override {
@@ -81,7 +62,7 @@ class SparseFeatureRows final : public FeatureRows {
 
   void sweep(const Sweep& request, Runs runs) const override {
     const std::size_t outputs = request.outputs;
-    const Vector intercepts = fold_intercepts(request, unshifted_);
+    const Vector intercepts = fold_intercepts(request.coefficients, outputs, unshifted_);
     std::fill(request.gradient.begin(), request.gradient.end(), 0.0);
     Buffer<double> values(outputs * chunk_rows, 0);
     Vector of_row(outputs);
@@ -96,7 +77,7 @@ class SparseFeatureRows final : public FeatureRows {
         add_to_gradient(request, row, &values[row - block.begin], of_row.data());
       }
     });
-    if (!request.gradient.empty()) fold_gradient(request, unshifted_);
+    if (!request.gradient.empty()) fold_gradient(request.gradient, outputs, unshifted_);
   }
 
   void pack(std::size_t row, double factor, double* cells) const override {

@@ -28,7 +28,8 @@ class TreeBuilder {
   TreeBuilder(const TreeBuilder&) = delete;
   TreeBuilder& operator=(const TreeBuilder&) = delete;
 
-  /// Chooses the rows that the next trees learn from. `excluded` may be empty.
+  /// Chooses the rows that the next trees learn from. `excluded` may be empty, and does not change
+  /// while the builder lives.
   void select_rows(const RowSampler& sampler, std::span<const std::uint8_t> excluded) {
     for_each_slice(
         [&](std::size_t slice, std::size_t) { partition_.select(slice, sampler, excluded); });

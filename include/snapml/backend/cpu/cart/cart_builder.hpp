@@ -28,11 +28,12 @@ class CartBuilder {
   }
 
   /// Puts the bag's rows in a new root.
-  RootTotals<CartCriterion::Sum> begin_tree(Bag bag) {
+  RootTotals<CartCriterion::Sum> begin_tree(const Bag& bag) {
+    bag.count_into(draws_);
     std::uint32_t count = 0;
     for (const DrawnRow each : by_label_) {
-      drawn_[count] = {each.row, each.label, bag[each.row]};
-      count += bag[each.row] > 0 ? 1U : 0U;
+      drawn_[count] = {each.row, each.label, draws_[each.row]};
+      count += draws_[each.row] > 0 ? 1U : 0U;
     }
     ranges_.assign(1, {0, count});
     return {{}, size_of(rows_of(0))};
@@ -217,7 +218,8 @@ class CartBuilder {
   const CartRows& all_;
   std::deque<Worker> workers_;
   std::vector<DrawnRow> by_label_;
-  /// The tree's rows. Those of a node lie together, in its range.
+  std::vector<std::uint16_t> draws_;
+  /// The tree's rows. Those of a node lie together, in its range, in the order of their labels.
   Buffer<DrawnRow> drawn_;
   std::vector<Range> ranges_;
   /// For each node of the batch, the size of its left side.

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "snapml/backend/cart.hpp"
 #include "snapml/backend/cpu/encoder.hpp"
 #include "snapml/backend/cpu/histogram_layout.hpp"
 #include "snapml/core/sparse.hpp"
@@ -84,20 +85,13 @@ class CodeTable {
             lines.values.data() + start};
   }
 
-  // An entry takes sixteen bytes.
-  static bool suits_sparse(const FeatureBins& feature) {
-    return !feature.categorical && feature.density < 1.0 / 16;
-  }
-
   [[gnu::cold]] void lay_out() {
     // Bytes are much quicker to search, so they are given up only for a large saving.
-    const auto rare = static_cast<std::size_t>(
-        std::count_if(binning.features.begin(), binning.features.end(), suits_sparse));
-    const bool use_sparse = rare >= 256 && 2 * rare > binning.features.size();
+    const SparseFeatures sparse(binning);
     for (const FeatureBins& bins : binning.features) {
       Feature& feature = features.emplace_back(
           Feature{Storage::sparse, bins.has_missing, bins.categorical, 0, bins.codes()});
-      if (use_sparse && suits_sparse(bins)) continue;
+      if (sparse.contains(bins)) continue;
       dense_features.push_back(static_cast<std::uint32_t>(features.size() - 1));
       feature.storage = bits_needed(bins) > 8 ? Storage::words : Storage::bytes;
       const bool is_byte = feature.storage == Storage::bytes;

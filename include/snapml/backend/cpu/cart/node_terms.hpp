@@ -16,13 +16,6 @@
 
 namespace snapml::detail::cpu {
 
-/// A row that a tree has drawn. A node's rows are in the order of their labels.
-struct DrawnRow {
-  std::uint32_t row;
-  std::uint16_t label;
-  std::uint16_t draws;
-};
-
 /// A row whose memory is worth fetching by now. Those after `last` may be another thread's.
 inline std::size_t row_ahead(const DrawnRow& drawn, const DrawnRow* last) {
   return (&drawn)[std::min<std::ptrdiff_t>(24, last - &drawn)].row;

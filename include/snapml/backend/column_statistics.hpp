@@ -1,4 +1,4 @@
-// The two passes over raw features that bin edges are chosen from.
+// The two passes over raw features that bin edges are chosen from, for a matrix on the host.
 #pragma once
 
 #include <algorithm>
@@ -16,14 +16,14 @@
 #include "snapml/core/threads.hpp"
 #include "snapml/core/vectors.hpp"
 
-namespace snapml::detail::cpu {
+namespace snapml::detail {
 
 /// Summarises a few columns at once, one to each lane of the compiler's vectors.
 template <class Scalar>
 void summarize_dense_tile(const MatrixView<Scalar>& matrix, const RowWeights& weights,
                           Interval rows, Interval columns, ColumnSummary* summaries) {
   constexpr std::size_t lanes = 16 / sizeof(Scalar);
-  using Vector = std::conditional_t<lanes == 4, Floats, Doubles>;
+  using Lanes = std::conditional_t<lanes == 4, Floats, Doubles>;
   using Counts = std::conditional_t<lanes == 4, Int32s, Int64s>;
   for (std::size_t first = columns.begin; first < columns.end; first += lanes) {
     const std::size_t width = std::min(lanes, columns.end - first);
@@ -32,20 +32,20 @@ void summarize_dense_tile(const MatrixView<Scalar>& matrix, const RowWeights& we
       offsets[lane] = static_cast<std::ptrdiff_t>(lane) * matrix.column_stride;
     }
     const bool adjacent = width == lanes && matrix.column_stride == 1;
-    Vector lowest = Vector{} + std::numeric_limits<Scalar>::infinity();
-    Vector highest = -lowest;
+    Lanes lowest = Lanes{} + std::numeric_limits<Scalar>::infinity();
+    Lanes highest = -lowest;
     Counts not_zero{};
     Counts missing{};
     for (std::size_t row = rows.begin; row < rows.end; ++row) {
       if (!weights.has_weight(row)) continue;
       const Scalar* cells = matrix.cell(row, first);
-      Vector values;
+      Lanes values;
       if (adjacent) {
         std::memcpy(&values, cells, sizeof(values));
       } else if constexpr (lanes == 2) {
-        values = Vector{cells[0], cells[offsets[1]]};
+        values = Lanes{cells[0], cells[offsets[1]]};
       } else {
-        values = Vector{cells[0], cells[offsets[1]], cells[offsets[2]], cells[offsets[3]]};
+        values = Lanes{cells[0], cells[offsets[1]], cells[offsets[2]], cells[offsets[3]]};
       }
       lowest = values < lowest ? values : lowest;
       highest = values > highest ? values : highest;
@@ -162,4 +162,4 @@ std::optional<std::pair<std::size_t, std::size_t>> find_fraction(
   return found;
 }
 
-}  // namespace snapml::detail::cpu
+}  // namespace snapml::detail

@@ -1,0 +1,342 @@
+// Snap ML's asynchronous coordinate descent on a quadratic model of the loss: a block takes a
+// column at a time, and all blocks add their steps to one vector of the rows' changes in score.
+//
+// The quadratic term is the sum of those changes' squares times their curvatures, less a second
+// sum. For a softmax, that is of each row's mean change. A lone intercept follows every step
+// exactly, as if the columns were centred, and the second sum is then of one number.
+
+#include "linear/blas.hpp"
+#include "linear/throttle.hpp"
+#include "runtime/row_source.hpp"
+#include "snapml/core/sparse.hpp"
+#include "snapml/math/penalty.hpp"
+
+namespace snapml::detail::cuda {
+
+/// A coordinate, with an intercept that follows allowed for.
+struct DescentLine {
+  std::size_t output;
+  double start;
+  double slope;
+  double l1;
+  double l2;
+  double curvature;
+  /// The sum of its cells times their rows' curvatures.
+  double moment;
+};
+
+struct QuadraticModel {
+  std::size_t rows;
+  /// Output by output: weighted curvatures or, for a softmax, weighted probabilities.
+  const double* curvatures;
+  /// Null but for a softmax.
+  const double* probabilities;
+  const double* weights;
+  /// 1 over the sum of the curvatures if an intercept follows, and otherwise 0.
+  double per_total;
+  /// The changes in score, output by output, and then what the second sum is of.
+  double* changes;
+  double* means;
+};
+
+namespace {
+
+/// The columns as the rows of a matrix, so that they can be streamed like any other.
+Dataset<float> lines_of(const std::vector<Coordinate>& coordinates, std::size_t rows) {
+  Dataset<float> lines;
+  const auto is_dense = [&](const Coordinate& own) { return own.column->values.size() == rows; };
+  if (std::all_of(coordinates.begin(), coordinates.end(), is_dense)) {
+    Buffer<float> cells(coordinates.size() * rows);
+    for (std::size_t i = 0; i < coordinates.size(); ++i)
+      std::copy_n(coordinates[i].column->values.begin(), rows, &cells[i * rows]);
+    lines.adopt(std::move(cells), coordinates.size(), rows);
+    return lines;
+  }
+  const auto for_each_entry = [&](auto emit) {
+    for (std::size_t i = 0; i < coordinates.size(); ++i) {
+      const Column& column = *coordinates[i].column;
+      for (std::size_t at = 0; at < column.values.size(); ++at)
+        emit(i, column.rows.empty() ? at : column.rows[at], column.values[at]);
+    }
+  };
+  lines.adopt(collect_csr<float>(coordinates.size(), for_each_entry), rows);
+  return lines;
+}
+
+/// A block takes a line.
+__global__ void __launch_bounds__(512)
+    measure_lines(const RowChunk chunk, const QuadraticModel model, DescentLine* lines) {
+  DescentLine& line = lines[chunk.first + blockIdx.x];
+  Sums<2> sums;
+  chunk.for_each_stored(blockIdx.x, threadIdx.x, blockDim.x, [&](std::size_t row, double value) {
+    const std::size_t at = line.output * model.rows + row;
+    const double rest = model.probabilities != nullptr ? 1 - model.probabilities[at] : 1;
+    sums.merge({{model.curvatures[at] * value * value * rest, model.curvatures[at] * value}});
+  });
+  sums = block_reduce(sums, Merge());
+  if (threadIdx.x != 0) return;
+  line.curvature = sums.of[0];
+  line.moment = sums.of[1];
+}
+
+struct ColumnSteps {
+  const DescentLine* lines;
+  /// Those that take steps come first.
+  std::size_t moving;
+  double* values;
+  bool visits_zeros;
+  double damping;
+  RandomKey key;
+  /// What the steps would gain if they came one after another.
+  double* expected;
+};
+
+/// The changes are read past the first-level cache, which would not see the other blocks' steps.
+__global__ void __launch_bounds__(512)
+    descend_columns(const RowChunk chunk, const QuadraticModel model, const ColumnSteps steps) {
+  const auto count = static_cast<std::uint32_t>(chunk.rows);
+  const bool is_softmax = model.probabilities != nullptr;
+  double expected = 0;
+  for (std::size_t turn = blockIdx.x; turn < count; turn += gridDim.x) {
+    const std::size_t place = steps.key.shuffled(static_cast<std::uint32_t>(turn), count);
+    const std::size_t i = chunk.first + place;
+    const DescentLine line = steps.lines[i];
+    const double value = steps.values[i];
+    if (i >= steps.moving || (!steps.visits_zeros && value == 0 && line.l1 != 0)) continue;
+    const std::size_t first = line.output * model.rows;
+    double product = threadIdx.x == 0 ? -line.moment * model.per_total * __ldcg(model.means) : 0;
+    chunk.for_each_stored(place, threadIdx.x, blockDim.x, [&](std::size_t row, double cell) {
+      const double mean = is_softmax ? __ldcg(model.means + row) : 0;
+      product +=
+          cell * model.curvatures[first + row] * (__ldcg(model.changes + first + row) - mean);
+    });
+    const double slope = line.slope + line.l2 * (value - line.start) + block_reduce(product);
+    const double next =
+        shrunk_step(value, slope, steps.damping * line.curvature + line.l2, line.l1);
+    if (next == value) continue;
+    const double step = next - value;
+    chunk.for_each_stored(place, threadIdx.x, blockDim.x, [&](std::size_t row, double cell) {
+      atomicAdd(model.changes + first + row, step * cell);
+      if (is_softmax) atomicAdd(model.means + row, step * cell * model.probabilities[first + row]);
+    });
+    if (threadIdx.x == 0) {
+      if (!is_softmax) atomicAdd(model.means, step * line.moment);
+      steps.values[i] = next;
+    }
+    expected += gain_of_step(value, next, slope, line.curvature + line.l2, line.l1);
+    __syncthreads();
+  }
+  if (threadIdx.x == 0) atomicAdd(steps.expected, expected);
+}
+
+/// Writes some rows of the lines, times the roots of their factors in the first or the second sum.
+void pack_lines(const Gpu& gpu, const RowChunk& chunk, const QuadraticModel& model,
+                const DescentLine* lines, Interval rows, bool is_second, double* packed) {
+  const std::size_t first = rows.begin;
+  const std::size_t count = rows.size();
+  for_each_by_warp(gpu, chunk.rows, [=] __device__(std::size_t place) {
+    const std::size_t i = chunk.first + place;
+    chunk.for_each_stored(place, own_lane(), warp_lanes, [&](std::size_t row, double cell) {
+      if (row - first >= count) return;
+      const std::size_t at = lines[i].output * model.rows + row;
+      packed[i * count + row - first] =
+          cell * std::sqrt(model.curvatures[at] * (is_second ? model.probabilities[at] : 1));
+    });
+  });
+}
+
+}  // namespace
+
+struct ColumnDescent::State {
+  Gpu gpu;
+  std::size_t rows;
+  std::size_t outputs;
+  bool follows;
+  Dataset<float> host_lines;
+  DeviceArray<double> curvatures{gpu};
+  DeviceArray<double> probabilities{gpu};
+  DeviceArray<double> weights{gpu};
+  DeviceArray<double> changes{gpu};
+  DeviceArray<double> earlier_changes{gpu};
+  DeviceArray<DescentLine> device_lines{gpu};
+  /// The coordinates' values, and then an epoch's expected gain.
+  DeviceArray<double> device_values{gpu};
+  Reducer reducer{gpu};
+  std::unique_ptr<RowSource> source{};
+  QuadraticModel model{};
+  std::vector<DescentLine> lines{};
+  Vector values{};
+  /// What the second sum is of, if an intercept follows.
+  double moment = 0;
+  /// The model's change from the start.
+  double change = 0;
+  Throttle throttle{2 * gpu.processors()};
+
+  unsigned threads() const { return threads_for_lines(source->entries(), source->rows()); }
+};
+
+namespace {
+
+/// Returns the least curvature that a line is given.
+double send_curvatures(ColumnDescent::State& state, const RowCurvatures& given) {
+  const bool is_softmax = state.outputs > 1;
+  Vector curvatures;
+  Vector probabilities;
+  for (const Vector& own : given.of_output) {
+    for (std::size_t row = 0; row < own.size(); ++row) {
+      if (is_softmax) probabilities.push_back(std::clamp(own[row], 1e-12, 1 - 1e-5));
+      curvatures.push_back(is_softmax ? given.weights[row] * probabilities.back() : own[row]);
+    }
+  }
+  const Vector& sizes = is_softmax ? given.weights : curvatures;
+  const double least = 1e-12 * std::max(*std::max_element(sizes.begin(), sizes.end()), 1e-280);
+  const double total = std::max(std::accumulate(sizes.begin(), sizes.end(), 0.0), least);
+  double* changes = state.changes.zeros(curvatures.size() + (is_softmax ? state.rows : 1));
+  state.earlier_changes.resize(state.changes.size());
+  state.model = {state.rows,
+                 state.curvatures.upload(curvatures),
+                 state.probabilities.upload(probabilities),
+                 state.weights.upload(given.weights),
+                 state.follows ? 1 / total : 0,
+                 changes,
+                 changes + curvatures.size()};
+  return least;
+}
+
+void prepare_lines(ColumnDescent::State& state, const std::vector<Coordinate>& coordinates,
+                   double least_curvature) {
+  for (const Coordinate& own : coordinates) {
+    state.lines.push_back({own.output, own.start, own.slope, own.l1, own.l2, 0, 0});
+    state.values.push_back(own.start);
+  }
+  DescentLine* lines = state.device_lines.upload(state.lines);
+  state.source->for_each_chunk([&](const RowChunk& chunk) {
+    state.gpu.launch({chunk.rows, state.threads()}, measure_lines, chunk, state.model, lines);
+  });
+  state.lines = state.device_lines.download();
+  for (DescentLine& line : state.lines) {
+    const bool is_follower = state.follows && &line == &state.lines.back();
+    const double along = is_follower ? 0 : line.moment * state.model.per_total;
+    line.curvature =
+        std::max({line.curvature - along * line.moment, 1e-5 * line.curvature, least_curvature});
+    line.slope -= along * coordinates.back().slope;
+  }
+  state.device_lines.upload(state.lines);
+}
+
+/// The model's change from the start at `values`, and the size of the terms that it is a sum of.
+std::pair<double, double> measure_change(ColumnDescent::State& state, const Vector& values) {
+  const QuadraticModel model = state.model;
+  const std::size_t outputs = state.outputs;
+  const auto add = [=] __device__(std::size_t row, Sums<3> & sums) {
+    for (std::size_t at = row; at < outputs * model.rows; at += model.rows)
+      sums.of[0] += model.curvatures[at] * model.changes[at] * model.changes[at];
+    if (outputs > 1) sums.of[1] += model.weights[row] * model.means[row] * model.means[row];
+    if (row == 0) sums.of[2] = *model.means;
+  };
+  const auto [first, second, moment] = state.reducer.reduce<Sums<3>>(state.rows, add).of;
+  state.moment = moment;
+  const double slope = state.lines.back().slope;
+  const double followed = (moment * moment + slope * slope) * model.per_total;
+  double change = (first - second - followed) / 2;
+  double size = first + followed;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const DescentLine& line = state.lines[i];
+    if (values[i] == line.start) continue;
+    change -= gain_of_step(line.start, values[i], line.slope, line.l2, line.l1);
+    size += (line.l1 + std::abs(line.slope)) * (std::abs(line.start) + std::abs(values[i]));
+  }
+  return {change, size};
+}
+
+}  // namespace
+
+Vector ColumnDescent::values() const {
+  Vector all = state->values;
+  all.back() -= (state->lines.back().slope + state->moment) * state->model.per_total;
+  return all;
+}
+
+double ColumnDescent::epoch_cost() const {
+  return static_cast<double>((state->outputs > 1 ? 8 : 4) * state->source->entries());
+}
+
+double ColumnDescent::epoch(bool all, RandomKey key) {
+  const std::size_t count = state->values.size();
+  state->earlier_changes.upload(state->changes.span());
+  for (;; state->changes.upload(state->earlier_changes.span())) {
+    Vector values = state->values;
+    values.push_back(0);
+    double* sent = state->device_values.upload(values);
+    const ColumnSteps steps{state->device_lines.data(),
+                            count - (state->follows ? 1 : 0),
+                            sent,
+                            all,
+                            state->throttle.damping(),
+                            key,
+                            sent + count};
+    state->source->for_each_chunk([&](const RowChunk& chunk) {
+      state->gpu.launch({std::min(state->throttle.blocks(), chunk.rows), state->threads()},
+                        descend_columns, chunk, state->model, steps);
+    });
+    state->device_values.download(values.data());
+    const double expected = values.back();
+    values.pop_back();
+    const auto [change, size] = measure_change(*state, values);
+    if (!state->throttle.accepts(state->change - change, expected, 1e-14 * size)) continue;
+    state->values = std::move(values);
+    return state->change = change;
+  }
+}
+
+SquareMatrix ColumnDescent::hessian() const {
+  const std::size_t count = state->values.size();
+  Blas blas(state->gpu);
+  DeviceArray<double> sums(state->gpu);
+  DeviceArray<double> packed(state->gpu);
+  const auto gram = [&](bool is_second) {
+    SquareMatrix matrix(count);
+    sums.zeros(matrix.cells().size());
+    const std::size_t most =
+        rows_in_workspace(state->gpu, count * sizeof(double), packed.capacity() * sizeof(double));
+    for (std::size_t piece = 0; piece * most < state->rows; ++piece) {
+      const Interval rows = block_at(state->rows, most, piece);
+      const BlasMatrix lines{packed.zeros(rows.size() * count), rows.size(), count};
+      state->source->for_each_chunk([&](const RowChunk& chunk) {
+        pack_lines(state->gpu, chunk, state->model, state->device_lines.data(), rows, is_second,
+                   packed.data());
+      });
+      blas.multiply(lines.transposed(), lines, 1, sums.data(), matrix.stride());
+    }
+    sums.download(matrix.cells().data());
+    return matrix;
+  };
+  SquareMatrix matrix = gram(false);
+  const SquareMatrix second = state->outputs > 1 ? gram(true) : SquareMatrix();
+  for (std::size_t i = 0; i < count; ++i) {
+    const DescentLine& line = state->lines[i];
+    for (std::size_t j = i; state->outputs > 1 && j < count; ++j)
+      matrix[i][j] = (line.output == state->lines[j].output ? matrix[i][j] : 0) - second[i][j];
+    matrix[i][i] = std::max(matrix[i][i], line.curvature) + line.l2;
+  }
+  return matrix;
+}
+
+}  // namespace snapml::detail::cuda
+
+snapml::Cuda::ColumnDescent snapml::Cuda::make_column_descent(
+    const std::vector<detail::Coordinate>& coordinates,
+    const detail::RowCurvatures& curvatures) const {
+  using namespace detail::cuda;
+  const std::size_t rows = curvatures.of_output[0].size();
+  const std::size_t outputs = curvatures.of_output.size();
+  const auto state = std::make_shared<ColumnDescent::State>(ColumnDescent::State{
+      Gpu(*this), rows, outputs, outputs == 1 && coordinates.back().is_intercept,
+      lines_of(coordinates, rows)});
+  const double least_curvature = send_curvatures(*state, curvatures);
+  state->source = std::make_unique<RowSource>(state->gpu, host_team(), state->host_lines.features,
+                                              rows, Residence{true, state->gpu.free_bytes() / 2});
+  prepare_lines(*state, coordinates, least_curvature);
+  state->change = measure_change(*state, state->values).first;
+  return {state};
+}

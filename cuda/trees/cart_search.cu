@@ -1,0 +1,173 @@
+#include "trees/cart_node_search.hpp"
+
+namespace snapml::detail::cuda {
+namespace {
+
+__device__ __forceinline__ NodeSurvey survey_rows(const CartView& all,
+                                                  std::span<const DrawnRow> rows) {
+  NodeSurvey survey;
+  for (std::size_t i = threadIdx.x; i < rows.size(); i += blockDim.x) {
+    const DrawnRow drawn = rows[i];
+    const double target = all.target_of(drawn);
+    survey.merge({target, target, all.weights.factor(drawn.row),
+                  Word{drawn.draws} * all.weights.repeat(drawn.row)});
+  }
+  return block_reduce(survey, Merge());
+}
+
+constexpr unsigned most_threads(bool has_categories) {
+  return node_threads.back() / (has_categories ? 2 : 1);
+}
+
+/// A block takes one part of one node at a time. A pure node has no split. Atomics are quicker if
+/// the workspace is known to be in shared memory.
+template <bool has_categories, bool is_in_shared>
+__global__ void __launch_bounds__(most_threads(has_categories), 1)
+    search_nodes(const SearchTask task, const DrawnRow* rows, std::span<const SearchedNode> nodes,
+                 std::uint32_t parts, Word* workspaces, Finding* findings,
+                 std::uint32_t* categories) {
+  Word* workspace = is_in_shared || workspaces == nullptr
+                        ? shared_memory<Word>(scratch_bytes)
+                        : workspaces + blockIdx.x * task.layout.words;
+  for (std::size_t job = blockIdx.x; job < nodes.size() * parts; job += gridDim.x) {
+    const SearchedNode node = nodes[job / parts];
+    const auto part = static_cast<std::uint32_t>(job % parts);
+    const std::span own(rows + node.rows.begin, node.rows.size());
+    const NodeSurvey survey = survey_rows(task.all, own);
+    Finding found;
+    if (survey.lowest < survey.highest) {
+      std::uint32_t* listed =
+          categories + node.first_category + std::size_t{part} * node.most_categories;
+      found = NodeSearch<has_categories>(task, own, survey, workspace, listed)
+                  .search(task.orders.at(node.path), part, parts);
+    }
+    if (threadIdx.x == 0) findings[job] = found;
+  }
+}
+
+/// An earlier draw wins, then the higher score, and then the earlier feature.
+bool is_better(const Finding& a, const Finding& b) {
+  return std::tuple(a.score < 0, a.draw, -a.score, a.place) <
+         std::tuple(b.score < 0, b.draw, -b.score, b.place);
+}
+
+CartSplit split_of(const Finding& found, const std::uint32_t* listed) {
+  CartSplit split{found.feature,
+                  found.first_right_bin,
+                  found.empty_bins,
+                  found.missing,
+                  found.gain,
+                  {},
+                  {},
+                  {}};
+  for (std::uint32_t i = 0; i < found.categories; ++i) {
+    const bool is_left = i < found.left_categories;
+    if (listed[i] == 0) {
+      split.missing = is_left ? MissingRoute::left : MissingRoute::right;
+    } else {
+      (is_left ? split.left_categories : split.right_categories).push_back(listed[i] - 1);
+    }
+  }
+  std::sort(split.left_categories.begin(), split.left_categories.end());
+  std::sort(split.right_categories.begin(), split.right_categories.end());
+  return split;
+}
+
+}  // namespace
+
+CartSearch::CartSearch(const Codes& codes, const CartView& rows)
+    : codes_(codes),
+      rows_(rows),
+      groups_{Group(codes.gpu()), Group(codes.gpu()), Group(codes.gpu())},
+      workspace_(codes.gpu()) {
+  for (const DeviceFeature& feature : codes.features()) {
+    most_codes_ = std::max(most_codes_, feature.bins.codes());
+    if (feature.bins.categorical)
+      most_categories_ = std::max(most_categories_, feature.bins.codes());
+  }
+}
+
+std::vector<CartSplit> CartSearch::find(const CartTree& tree, Interval level,
+                                        const NodeRows<DrawnRow>& rows,
+                                        const CartCriterion& criterion,
+                                        const FeatureOrders& orders) {
+  std::vector<CartSplit> splits(level.size());
+  if (orders.features == 0) return splits;
+  for (Group& group : groups_) {
+    group.numbers.clear();
+    group.host_nodes.clear();
+  }
+  for (auto node = static_cast<std::uint32_t>(level.begin); node < level.end; ++node) {
+    if (!tree[node].open) continue;
+    const RowRange range = rows.range(node);
+    Group& group = groups_[size_class(range.size())];
+    group.numbers.push_back(node);
+    group.host_nodes.push_back(
+        {range, tree[node].path, std::min(range.size(), most_categories_), 0});
+  }
+  for (std::size_t i = 0; i < groups_.size(); ++i) {
+    if (!groups_[i].numbers.empty())
+      start(groups_[i], node_threads[i], rows.list_of(level.begin), criterion, orders);
+  }
+  for (const Group& group : groups_) {
+    if (!group.numbers.empty()) collect(group, level.begin, splits);
+  }
+  return splits;
+}
+
+void CartSearch::start(Group& group, unsigned threads, const DrawnRow* rows,
+                       const CartCriterion& criterion, const FeatureOrders& orders) {
+  const Gpu& gpu = codes_.gpu();
+  const bool has_categories = most_categories_ > 0;
+  threads = std::min(threads, most_threads(has_categories));
+  const std::size_t resident = gpu.processors() * (1024 / threads);
+  const std::size_t count = group.numbers.size();
+  group.parts =
+      static_cast<std::uint32_t>(std::clamp<std::size_t>(2 * resident / count, 1, orders.per_node));
+  std::uint32_t most_rows = 0;
+  std::size_t categories = 0;
+  for (SearchedNode& node : group.host_nodes) {
+    most_rows = std::max(most_rows, node.rows.size());
+    node.first_category = categories;
+    categories += std::size_t{group.parts} * node.most_categories;
+  }
+  const std::size_t channels = std::max(rows_.classes, 2U) + (criterion.min_leaf_rows > 1 ? 1 : 0);
+  const WorkspaceLayout layout(std::min(most_codes_, most_direct_rungs(most_rows)), channels,
+                               has_categories);
+  const std::size_t bytes = layout.words * sizeof(Word);
+  const bool is_in_shared =
+      scratch_bytes + bytes <= std::min<std::size_t>(gpu.shared_bytes(), 96 << 10);
+  LaunchShape shape{std::min(count * group.parts, 8 * resident), threads};
+  if (is_in_shared) {
+    shape.shared_bytes += bytes;
+  } else {
+    const std::size_t room = std::max(workspace_.capacity() * sizeof(Word), gpu.free_bytes() / 16);
+    shape.blocks = std::clamp<std::size_t>(room / bytes, 1, std::min(shape.blocks, resident));
+    workspace_.resize(shape.blocks * layout.words);
+  }
+  group.nodes.upload(group.host_nodes);
+  gpu.launch(shape,
+             has_categories ? search_nodes<true, false>
+             : is_in_shared ? search_nodes<false, true>
+                            : search_nodes<false, false>,
+             SearchTask{codes_.view(), rows_, criterion, orders, layout}, rows, group.nodes.span(),
+             group.parts, is_in_shared ? nullptr : workspace_.data(),
+             group.findings.resize(count * group.parts), group.categories.zeros(categories));
+}
+
+void CartSearch::collect(const Group& group, std::size_t first_node,
+                         std::vector<CartSplit>& splits) {
+  const std::vector<Finding> findings = group.findings.download();
+  const std::vector<std::uint32_t> categories = group.categories.download();
+  for (std::size_t i = 0; i < group.numbers.size(); ++i) {
+    const std::span parts(&findings[i * group.parts], group.parts);
+    const auto best = std::min_element(parts.begin(), parts.end(), is_better);
+    if (best->score < 0) continue;
+    const SearchedNode& node = group.host_nodes[i];
+    const std::size_t first =
+        node.first_category + static_cast<std::size_t>(best - parts.begin()) * node.most_categories;
+    splits[group.numbers[i] - first_node] = split_of(*best, categories.data() + first);
+  }
+}
+
+}  // namespace snapml::detail::cuda

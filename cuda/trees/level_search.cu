@@ -1,0 +1,102 @@
+#include "trees/level_search.hpp"
+
+#include <bit>
+
+namespace snapml::detail::cuda {
+namespace {
+
+void subtract_histograms(const Gpu& gpu, std::span<const Subtraction> subtractions,
+                         std::size_t words, const Word* parents, const Word* siblings,
+                         Word* derived) {
+  for_each(gpu, subtractions.size() * words, [=] __device__(std::size_t i) {
+    const Subtraction own = subtractions[i / words];
+    derived[i] =
+        parents[own.parent * words + i % words] - siblings[own.sibling * words + i % words];
+  });
+}
+
+}  // namespace
+
+/// All ranks must make the same waves, so they take the least power of two that any has room for.
+std::size_t LevelSearch::agree_on_room(const RankSum& rank_sum) const {
+  std::array<std::uint64_t, 64> votes{};
+  votes[std::bit_width(codes_.gpu().free_bytes() / 3 / sizeof(Word) / 2)] = 1;
+  if (rank_sum) (*rank_sum)(votes);
+  return std::size_t{1} << (std::find_if(votes.begin(), votes.end(), std::identity()) -
+                            votes.begin());
+}
+
+std::vector<Split<GradientSum>> LevelSearch::find(const LevelRequest& request) {
+  const GrowingTree<GradientSum>& tree = request.tree;
+  const Interval level = request.level;
+  std::vector<Split<GradientSum>> splits(level.size());
+  if (codes_.cells() == 0) return splits;
+  if (room_ == 0) room_ = agree_on_room(request.rank_sum);
+  const std::size_t most =
+      std::max<std::size_t>(1, room_ / (codes_.cells() * request.gradients.per_row));
+  const bool subtracts = level.begin > 0 && has_whole_level_ && level.size() <= most;
+  std::vector<std::uint32_t> nodes;
+  std::vector<std::uint32_t> derived;
+  std::vector<Subtraction> subtractions;
+  for (auto node = static_cast<std::uint32_t>(level.begin); node < level.end; ++node) {
+    if (!subtracts) {
+      if (tree[node].open) nodes.push_back(node);
+      continue;
+    }
+    const std::uint32_t left = node++;
+    const bool builds_left = tree[left].size.rows <= tree[node].size.rows;
+    const std::uint32_t smaller = builds_left ? left : node;
+    const std::uint32_t larger = builds_left ? node : left;
+    if (tree[larger].open) {
+      derived.push_back(larger);
+      subtractions.push_back({slots_[tree[node].parent], static_cast<std::uint32_t>(nodes.size())});
+    }
+    if (tree[larger].open || tree[smaller].open) nodes.push_back(smaller);
+  }
+  nodes.insert(nodes.end(), derived.begin(), derived.end());
+  std::swap(current_, previous_);
+  slots_.resize(level.end);
+  has_whole_level_ = nodes.size() <= most;
+  for (std::size_t first = 0; first < nodes.size(); first += most) {
+    search_wave(request, std::span(nodes).subspan(first, std::min(most, nodes.size() - first)),
+                subtractions, splits);
+  }
+  return splits;
+}
+
+void LevelSearch::search_wave(const LevelRequest& request, std::span<const std::uint32_t> nodes,
+                              std::span<const Subtraction> subtractions,
+                              std::vector<Split<GradientSum>>& splits) {
+  const Gpu& gpu = codes_.gpu();
+  const std::size_t words = codes_.cells() * request.gradients.per_row;
+  const std::size_t built = nodes.size() - subtractions.size();
+  std::vector<HistogramJob> jobs;
+  std::vector<ScannedNode> open;
+  for (std::uint32_t slot = 0; slot < nodes.size(); ++slot) {
+    const std::uint32_t node = nodes[slot];
+    slots_[node] = slot;
+    if (slot < built) jobs.push_back({{request.rows.range(node), 0}});
+    if (request.tree[node].open) open.push_back({node, slot, request.tree[node].sum});
+  }
+  Word* histograms = current_.resize(nodes.size() * words);
+  builder_.build(std::move(jobs), request.rows.list_of(nodes[0]), request.gradients, histograms);
+  if (request.rank_sum) {
+    Buffer<std::uint64_t> sums(built * words);
+    gpu.download(sums.data(), histograms, sums.size() * sizeof(Word));
+    (*request.rank_sum)({sums.data(), sums.size()});
+    gpu.copy(histograms, sums.data(), sums.size() * sizeof(Word));
+  }
+  subtractions_.upload(subtractions);
+  subtract_histograms(gpu, subtractions_.span(), words, previous_.data(), histograms,
+                      histograms + built * words);
+  const ScanRules rules{request.criterion, request.sampler,
+                        codes_.is_sparse() || request.rank_sum.has_value()};
+  std::vector<ScoredSplit> best =
+      request.gradients.per_row == 1
+          ? scanner_.scan(open, rules, reinterpret_cast<PackedSum*>(histograms))
+          : scanner_.scan(open, rules, reinterpret_cast<GradientSum*>(histograms));
+  for (std::size_t i = 0; i < open.size(); ++i)
+    splits[open[i].node - request.level.begin] = std::move(best[i].split);
+}
+
+}  // namespace snapml::detail::cuda
