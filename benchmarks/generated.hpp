@@ -1,8 +1,6 @@
 // Data for the benchmarks that need no download.
 #pragma once
 
-#include <benchmark/benchmark.h>
-
 #include <cmath>
 #include <random>
 #include <vector>
@@ -11,7 +9,8 @@
 
 namespace snapml::benchmarks {
 
-inline std::size_t size_at(const benchmark::State& state, std::size_t index) {
+/// One of a Google Benchmark's arguments.
+inline std::size_t size_at(const auto& state, std::size_t index) {
   return static_cast<std::size_t>(state.range(index));
 }
 

@@ -5,7 +5,13 @@ install(DIRECTORY include/snapml TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 install(TARGETS snapml EXPORT snapmlTargets)
 install(EXPORT snapmlTargets NAMESPACE snapml:: DESTINATION ${package_dir})
+if(TARGET snapml_cuda)
+  # The headers can be installed without building anything.
+  install(TARGETS snapml_cuda OPTIONAL)
+endif()
+configure_package_config_file(cmake/snapmlConfig.cmake.in snapmlConfig.cmake
+                              INSTALL_DESTINATION ${package_dir} PATH_VARS CMAKE_INSTALL_LIBDIR)
 write_basic_package_version_file(snapmlConfigVersion.cmake COMPATIBILITY SameMajorVersion
                                  ARCH_INDEPENDENT)
-install(FILES cmake/snapmlConfig.cmake ${PROJECT_BINARY_DIR}/snapmlConfigVersion.cmake
+install(FILES ${PROJECT_BINARY_DIR}/snapmlConfig.cmake ${PROJECT_BINARY_DIR}/snapmlConfigVersion.cmake
         DESTINATION ${package_dir})

@@ -34,9 +34,9 @@ if(NOT CMAKE_CUDA_COMPILER)
   message(STATUS "nvcc was not found, so snapml::cuda is not built")
   return()
 endif()
-find_package(CUDAToolkit 12 QUIET)
+find_package(CUDAToolkit 12.8 QUIET)
 if(NOT CUDAToolkit_FOUND OR CMAKE_VERSION VERSION_LESS 3.25.1)
-  message(STATUS "snapml::cuda is not built: it needs CUDA 12 and CMake 3.25.1, or later ones")
+  message(STATUS "snapml::cuda is not built: it needs CUDA 12.8 and CMake 3.25.1, or later ones")
   return()
 endif()
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
@@ -50,6 +50,8 @@ add_library(snapml::cuda ALIAS snapml_cuda)
 snapml_add_kernels(snapml_cuda cu)
 target_include_directories(snapml_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(snapml_cuda PRIVATE ${CMAKE_DL_LIBS})
+# A program's own copies of inline functions may be unoptimised, and must not replace the library's.
+target_link_options(snapml_cuda PRIVATE LINKER:-Bsymbolic-functions)
 snapml_warnings(snapml_cuda)
 target_compile_options(snapml_cuda PRIVATE
   "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--extended-lambda;--expt-relaxed-constexpr;--threads=0>"
@@ -60,7 +62,6 @@ if(OpenMP_CXX_FOUND)
   target_compile_options(snapml_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=${OpenMP_CXX_FLAGS}>)
 endif()
 set_target_properties(snapml_cuda PROPERTIES
-  EXPORT_NAME cuda
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   CUDA_RUNTIME_LIBRARY Static

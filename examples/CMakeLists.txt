@@ -23,3 +23,9 @@ endforeach()
 
 # scripts/demo.sh uses this one.
 snapml_program(example_split_rows split_rows.cpp)
+
+if(TARGET snapml_cuda)
+  add_executable(example_on_a_gpu on_a_gpu.cpp)
+  target_link_libraries(example_on_a_gpu PRIVATE snapml::cuda)
+  snapml_warnings(example_on_a_gpu)
+endif()

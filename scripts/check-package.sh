@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Uses the library from outside the checkout in the three ways that the README gives: by hand with
-# g++, through find_package, and through FetchContent. The program is the README's first.
+# g++, through find_package, and through FetchContent. The program is the README's first. If build/
+# has the CUDA library, that is used too, from g++ and from nvcc.
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -11,7 +12,7 @@ cd "$work"
 awk '/^```cpp/ { inside = 1; next } inside && /^```/ { exit } inside' "$root/README.md" >main.cpp
 diff main.cpp "$root/examples/quickstart.cpp"
 
-cmake -S "$root" -B configured >/dev/null
+cmake -S "$root" -B configured -DSNAPML_CUDA=OFF >/dev/null
 cmake --install configured --prefix "$work/prefix" >/dev/null
 g++ -std=c++20 -O2 -fopenmp -Wall -Wextra -Werror -I prefix/include main.cpp -o by-hand
 ./by-hand
@@ -37,3 +38,28 @@ build_with fetched "include(FetchContent)
 FetchContent_Declare(snapml GIT_REPOSITORY \"file://\${SOURCE}\" GIT_TAG $(git -C "$root" rev-parse HEAD))
 FetchContent_MakeAvailable(snapml)"
 wait "$finding"
+
+[[ -e $root/build/libsnapml_cuda.so ]] || exit 0
+
+# Without a GPU, a program must start and say so.
+run_on_a_gpu_if_any() { "$@" 2>errors || grep 'no CUDA GPU can be used' errors; }
+
+cmake --install "$root/build" --prefix "$work/with-cuda" >/dev/null
+libraries=$(dirname "$(find "$work/with-cuda" -name libsnapml_cuda.so)")
+nvcc -std=c++20 -Werror all-warnings -I with-cuda/include "$root/examples/rows_on_the_device.cu" \
+  -L "$libraries" -lsnapml_cuda -Xlinker -rpath,"$libraries" -o from-nvcc &
+compiling=$!
+mkdir cuda-user
+cat >cuda-user/CMakeLists.txt <<EOF
+cmake_minimum_required(VERSION 3.22)
+project(user LANGUAGES CXX)
+find_package(snapml 0.1 REQUIRED COMPONENTS cuda)
+add_executable(main "$root/examples/on_a_gpu.cpp")
+target_link_libraries(main PRIVATE snapml::cuda)
+EOF
+cmake -S cuda-user -B cuda-user/build -DCMAKE_PREFIX_PATH="$work/with-cuda" >/dev/null
+cmake --build cuda-user/build >/dev/null
+wait "$compiling"
+run_on_a_gpu_if_any cuda-user/build/main
+run_on_a_gpu_if_any ./from-nvcc
+with-cuda/bin/snapml --version

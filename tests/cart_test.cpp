@@ -263,8 +263,7 @@ TEST_CASE("a cancelled forest keeps the trees that it has reported") {
         RandomForestRegressor<double>({.n_estimators = 11}).fit(data).predict(data));
 }
 
-TEST_CASE("a tree twenty thousand levels deep needs no stack to train, save, load or apply",
-          "[long]") {
+TEST_CASE("a tree twenty thousand levels deep needs no stack to train, save, load or apply") {
   // Each row has a column of its own, so every split takes off one row.
   constexpr std::size_t rows = 20'001;
   Dataset<double> data({nullptr, rows, rows},
@@ -279,7 +278,9 @@ TEST_CASE("a tree twenty thousand levels deep needs no stack to train, save, loa
   std::size_t text_size = 0;
   Numbers predicted;
   run_on_a_small_stack([&] {
-    const auto tree = reloaded(DecisionTreeRegressor<double>({.max_features = 1}, {1}).fit(data));
+    // The stack is the host's, and a GPU would take minutes over so many features at each level.
+    const auto tree =
+        reloaded(snapml::DecisionTreeRegressor<double>({.max_features = 1}, {1}).fit(data));
     depth = tree.depth();
     predicted = tree.predict(data.slice(0, 100));
     text_size = tree.export_text().size() + tree.export_graphviz().size();

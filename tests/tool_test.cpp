@@ -148,7 +148,8 @@ TEST_CASE("the tool's errors say what to do, and harm no file") {
   const std::string train = "snapml train snapboost-classifier pets.csv ";
   shell.check_fails(train + "-o pets.model", "--target");
   shell.check_fails(train_pets + " --learning-rate 0", "learning_rate is 0; it must be above 0");
-  shell.check_fails(train_pets + " --device cuda", "no CUDA backend");
+  shell.check_fails("export CUDA_VISIBLE_DEVICES=; " + train_pets + " --device cuda", "no CUDA");
+  shell.check_fails(train_pets + " --device-ids 1", "need --device cuda");
   shell.check_fails(train_pets + " --depth 3", "--depth");
   shell.check_fails(train + "--target kind -o pets.csv", "would replace the input");
   shell.check_fails(train + "--target kind -o no/such/folder", "cannot write");

@@ -9,10 +9,21 @@ if(NOT (CLI11_FOUND AND nlohmann_json_FOUND AND LibArchive_FOUND AND ZLIB_FOUND)
   return()
 endif()
 
-snapml_program(snapml_tool snapml/main.cpp snapml/data_commands.cpp snapml/describe.cpp snapml/input.cpp
-               snapml/model_commands.cpp snapml/progress_bar.cpp snapml/report.cpp snapml/train_command.cpp)
-target_link_libraries(snapml_tool PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json
-                                          LibArchive::LibArchive ZLIB::ZLIB)
+# The tests link the same code with their emulator.
+add_library(snapml_commands OBJECT snapml/main.cpp snapml/data_commands.cpp snapml/describe.cpp
+            snapml/input.cpp snapml/model_commands.cpp snapml/progress_bar.cpp snapml/report.cpp
+            snapml/train_command.cpp)
+target_link_libraries(snapml_commands PUBLIC snapml::precompiled CLI11::CLI11
+                      nlohmann_json::nlohmann_json LibArchive::LibArchive ZLIB::ZLIB)
+snapml_warnings(snapml_commands)
+add_executable(snapml_tool)
+target_link_libraries(snapml_tool PRIVATE snapml_commands)
+if(TARGET snapml_cuda)
+  target_compile_definitions(snapml_commands PRIVATE SNAPML_TOOL_HAS_CUDA)
+  target_link_libraries(snapml_tool PRIVATE snapml::cuda)
+  file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(snapml_tool PROPERTIES INSTALL_RPATH $ORIGIN/${libraries})
+endif()
 set_target_properties(snapml_tool PROPERTIES OUTPUT_NAME snapml
                                              RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Parsing flags takes no time to run and long to optimise.

@@ -1,34 +1,55 @@
 #include "linear/blas.hpp"
 
 namespace snapml::detail::cuda {
+namespace {
+
+void check_blas(cublasStatus_t status) {
+  if (status != CUBLAS_STATUS_SUCCESS)
+    fail<DeviceError>("cuBLAS failed: ", std::string(blas_functions().status_text(status)));
+}
+
+std::shared_ptr<void> make_handle(int device) {
+  const BlasFunctions& blas = blas_functions();
+  cublasHandle_t made = nullptr;
+  check_blas(blas.create(&made));
+  std::shared_ptr<void> handle(made, [destroy = blas.destroy, device](cublasHandle_t own) {
+    const DeviceScope scope(device, std::nothrow);
+    destroy(own);
+  });
+  check_blas(blas.set_stream(made, cudaStreamPerThread));
+  return handle;
+}
+
+}  // namespace
+
+Blas::~Blas() {
+  const std::lock_guard lock(gpu_.resources().handles_mutex);
+  gpu_.resources().idle_handles.insert(std::move(handle_));
+}
+
+cublasHandle_t Blas::handle() {
+  if (!handle_) {
+    const std::lock_guard lock(gpu_.resources().handles_mutex);
+    auto& idle = gpu_.resources().idle_handles;
+    if (!idle.contains(gpu_.id())) idle.emplace(gpu_.id(), make_handle(gpu_.id()));
+    handle_ = idle.extract(gpu_.id());
+  }
+  return static_cast<cublasHandle_t>(handle_.mapped().get());
+}
 
 void Blas::multiply(BlasMatrix a, BlasMatrix b, double kept, double* product, std::size_t stride) {
-  const BlasFunctions& blas = blas_functions();
-  const auto check_status = [&](cublasStatus_t status) {
-    if (status != CUBLAS_STATUS_SUCCESS)
-      fail<DeviceError>("cuBLAS failed: ", std::string(blas.status_text(status)));
-  };
-  const DeviceScope scope(gpu_.id());
-  if (!handle_) {
-    cublasHandle_t handle = nullptr;
-    check_status(blas.create(&handle));
-    handle_ = {handle, [destroy = blas.destroy, id = gpu_.id()](cublasHandle_t own) {
-                 const DeviceScope on_own(id, std::nothrow);
-                 destroy(own);
-               }};
-    check_status(blas.set_stream(handle, cudaStreamPerThread));
-  }
   const auto form = [](BlasMatrix matrix) {
     return matrix.is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
   };
   const auto stride_of = [](BlasMatrix matrix) {
     return static_cast<int>(matrix.is_transposed ? matrix.columns : matrix.rows);
   };
+  const DeviceScope scope(gpu_.id());
   const double one = 1;
-  check_status(blas.multiply(handle_.get(), form(a), form(b), static_cast<int>(a.rows),
-                             static_cast<int>(b.columns), static_cast<int>(a.columns), &one,
-                             a.cells, stride_of(a), b.cells, stride_of(b), &kept, product,
-                             static_cast<int>(stride)));
+  check_blas(blas_functions().multiply(handle(), form(a), form(b), static_cast<int>(a.rows),
+                                       static_cast<int>(b.columns), static_cast<int>(a.columns),
+                                       &one, a.cells, stride_of(a), b.cells, stride_of(b), &kept,
+                                       product, static_cast<int>(stride)));
 }
 
 }  // namespace snapml::detail::cuda

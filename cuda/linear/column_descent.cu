@@ -64,7 +64,7 @@ Dataset<float> lines_of(const std::vector<Coordinate>& coordinates, std::size_t 
 }
 
 /// A block takes a line.
-__global__ void __launch_bounds__(512)
+__global__ void __launch_bounds__(512, 1)
     measure_lines(const RowChunk chunk, const QuadraticModel model, DescentLine* lines) {
   DescentLine& line = lines[chunk.first + blockIdx.x];
   Sums<2> sums;
@@ -92,7 +92,7 @@ struct ColumnSteps {
 };
 
 /// The changes are read past the first-level cache, which would not see the other blocks' steps.
-__global__ void __launch_bounds__(512)
+__global__ void __launch_bounds__(512, 1)
     descend_columns(const RowChunk chunk, const QuadraticModel model, const ColumnSteps steps) {
   const auto count = static_cast<std::uint32_t>(chunk.rows);
   const bool is_softmax = model.probabilities != nullptr;
@@ -134,14 +134,12 @@ void pack_lines(const Gpu& gpu, const RowChunk& chunk, const QuadraticModel& mod
                 const DescentLine* lines, Interval rows, bool is_second, double* packed) {
   const std::size_t first = rows.begin;
   const std::size_t count = rows.size();
-  for_each_by_warp(gpu, chunk.rows, [=] __device__(std::size_t place) {
-    const std::size_t i = chunk.first + place;
-    chunk.for_each_stored(place, own_lane(), warp_lanes, [&](std::size_t row, double cell) {
-      if (row - first >= count) return;
-      const std::size_t at = lines[i].output * model.rows + row;
-      packed[i * count + row - first] =
-          cell * std::sqrt(model.curvatures[at] * (is_second ? model.probabilities[at] : 1));
-    });
+  for_each(gpu, chunk.rows * count, [=] __device__(std::size_t cell) {
+    const std::size_t row = first + cell % count;
+    const std::size_t at = lines[chunk.first + cell / count].output * model.rows + row;
+    packed[chunk.first * count + cell] =
+        chunk.cell(cell / count, static_cast<std::uint32_t>(row)) *
+        std::sqrt(model.curvatures[at] * (is_second ? model.probabilities[at] : 1));
   });
 }
 
@@ -170,7 +168,7 @@ struct ColumnDescent::State {
   double moment = 0;
   /// The model's change from the start.
   double change = 0;
-  Throttle throttle{2 * gpu.processors()};
+  Throttle throttle{gpu.processors(), host_lines.rows()};
 
   unsigned threads() const { return threads_for_lines(source->entries(), source->rows()); }
 };
@@ -301,7 +299,7 @@ SquareMatrix ColumnDescent::hessian() const {
         rows_in_workspace(state->gpu, count * sizeof(double), packed.capacity() * sizeof(double));
     for (std::size_t piece = 0; piece * most < state->rows; ++piece) {
       const Interval rows = block_at(state->rows, most, piece);
-      const BlasMatrix lines{packed.zeros(rows.size() * count), rows.size(), count};
+      const BlasMatrix lines{packed.resize(rows.size() * count), rows.size(), count};
       state->source->for_each_chunk([&](const RowChunk& chunk) {
         pack_lines(state->gpu, chunk, state->model, state->device_lines.data(), rows, is_second,
                    packed.data());

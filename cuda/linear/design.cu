@@ -15,10 +15,36 @@ std::size_t working_bytes(const AnyMatrix& matrix, std::size_t columns, std::siz
   return sizeof(double) * (hessian + rows * (3 * outputs + 6) + columns * (2 * outputs + 6));
 }
 
+/// Rows that are all on the device are copied there.
 template <class Scalar>
-Dataset<Scalar> copy_rows(const Cuda& backend, const MatrixView<Scalar>& matrix,
-                          std::span<const std::uint32_t> rows) {
-  if (!matrix.is_sparse()) return gather_dense(backend, matrix, rows, {0, matrix.columns});
+Dataset<Scalar> copy_resident_rows(const Gpu& gpu, const RowChunk& all, const PassRows& taken,
+                                   std::size_t count) {
+  const auto cells = std::make_shared<DeviceArray<Scalar>>(gpu, count * all.columns);
+  Scalar* to = cells->data();
+  for_each(gpu, cells->size(), [=] __device__(std::size_t i) {
+    to[i] = static_cast<const Scalar*>(
+        all.values)[all.offset_of(taken.row(i / all.columns), i % all.columns)];
+  });
+  Dataset<Scalar> copy({to, count, all.columns});
+  copy.features.download = download_input;
+  copy.storage = cells;
+  return copy;
+}
+
+template <class Scalar>
+Dataset<Scalar> copy_taken_rows(Design::State& state, const MatrixView<Scalar>& matrix) {
+  const PassRows taken = state.rows_under({});
+  std::vector<std::uint32_t> rows;
+  while (taken.row(rows.size()) < matrix.rows)
+    rows.push_back(static_cast<std::uint32_t>(taken.row(rows.size())));
+  const RowSource& source = state.features.source();
+  if (!matrix.is_sparse()) {
+    const bool has_room =
+        4 * rows.size() * matrix.columns * sizeof(Scalar) < state.gpu.free_bytes();
+    return has_room && !source.streams()
+               ? copy_resident_rows<Scalar>(state.gpu, source.kept(), taken, rows.size())
+               : gather_dense(state.backend, matrix, rows, {0, matrix.columns});
+  }
   Dataset<Scalar> copy;
   const auto for_each_entry = [&](auto emit) {
     for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -35,12 +61,10 @@ void thin_out(Design::State& state, std::size_t thinning) {
   if (std::exchange(state.thinning, thinning) == thinning) return;
   state.has_leverages = false;
   state.sample.reset();
+  state.sample_storage.reset();
   if (thinning == 1) return;
-  std::vector<std::uint32_t> rows;
-  for (const PassRows taken = state.rows_under({}); taken.row(rows.size()) < state.features.rows();)
-    rows.push_back(static_cast<std::uint32_t>(taken.row(rows.size())));
   const auto take = [&](const auto& matrix) {
-    const auto copy = copy_rows(state.backend, matrix, rows);
+    const auto copy = copy_taken_rows(state, matrix);
     state.sample_storage = copy.storage;
     state.sample.emplace(state.gpu, state.backend.host_team(), copy.features,
                          state.features.columns(), Residence{true, state.gpu.free_bytes() / 4 * 3});
@@ -119,7 +143,7 @@ LinearCosts Design::costs(std::size_t outputs) const {
   const double entry = source.is_sparse() ? 2.5 + count : 0.6 + 0.15 * count;
   const double pass = static_cast<double>(source.entries()) * entry +
                       (12 * static_cast<double>(source.rows()) + 40 * width) * count;
-  const double speed_up = source.streams() ? 1 : std::clamp(pass / 1e7, 1.0, 20.0);
+  const double speed_up = source.streams() ? 1 : std::clamp(pass / 1e7, 1.0, 40.0);
   return {pass, width * width / 24 + 2 * width + 60, speed_up / 24};
 }
 

@@ -76,7 +76,7 @@ struct DualSteps {
 };
 
 /// The model is read past the first-level cache, which would not see the other blocks' steps.
-__global__ void __launch_bounds__(512)
+__global__ void __launch_bounds__(512, 1)
     descend_rows(const RowChunk chunk, const DualSteps steps, EpochSums* of_blocks) {
   const auto count = static_cast<std::uint32_t>(chunk.rows);
   double* intercept = steps.model + chunk.columns;
@@ -128,7 +128,7 @@ struct DualDescent::State {
   DeviceArray<std::uint8_t> is_settled{gpu, features.rows()};
   DeviceArray<double> model{gpu};
   DeviceArray<std::byte> epoch_sums{gpu};
-  Throttle throttle{2 * gpu.processors()};
+  Throttle throttle{gpu.processors(), features.rows()};
   /// How far steps have lately been moving scores.
   double slack = std::numeric_limits<double>::infinity();
 };
@@ -222,7 +222,10 @@ DualEpoch DualDescent::epoch(const Vector& model, double bias, const Damping& da
     }
     if (state->throttle.accepts(gain, sums.expected, 1e-14 * size)) break;
   }
-  state->slack = 2 * std::sqrt(sums.squared_moves / (sums.kept + 1));
+  // From one streamed chunk to the next the model drifts by more than any step shows, so no row can
+  // safely be set aside.
+  if (!state->features.source().streams())
+    state->slack = 2 * std::sqrt(sums.squared_moves / (sums.kept + 1));
   change.back() *= damping.factor() / damping.threads();
   for (double& each : change) each /= damping.factor();
   return {sums.loss, sums.gap, squared_length(change),

@@ -136,8 +136,9 @@ void Features::centre(const Vector& centres, const Vector& full_columns) {
 PassTotals Features::sweep(std::span<const double> coefficients, bool precise,
                            const RowTerms& terms, std::span<double> gradient) {
   const double intercept = fold_intercepts(coefficients, 1, unshifted_)[0];
-  const PassTotals totals = fused_.run(
-      source_, {coefficients.first(columns()), intercept, shifts_, precise}, terms, gradient);
+  const PassTotals totals =
+      fused_.run(source_, {coefficients.first(columns()), intercept, shifts_, shifts(), precise},
+                 terms, gradient);
   fold_gradient(gradient, 1, unshifted_);
   return totals;
 }

@@ -9,7 +9,7 @@ namespace snapml::detail::cuda {
 
 class FusedPass {
  public:
-  explicit FusedPass(const Gpu& gpu) : gpu_(gpu), sums_(gpu), vectors_(gpu) {}
+  explicit FusedPass(const Gpu& gpu) : gpu_(gpu), sums_(gpu), columns_(gpu) {}
 
   struct Model {
     /// Without the intercept.
@@ -17,6 +17,7 @@ class FusedPass {
     double intercept;
     /// Taken from the stored cells. Sparse rows may have none.
     const Vector& shifts;
+    const double* device_shifts;
     /// Otherwise the products of dense floats are taken in floats.
     bool precise;
   };
@@ -29,14 +30,11 @@ class FusedPass {
   template <class Scalar, class Real>
   void run_dense(RowSource& source, const Model& model, const RowTerms& terms);
   void run_sparse(RowSource& source, const Model& model, const RowTerms& terms);
-  /// The coefficients, and then the shifts.
-  template <class Real>
-  const Real* send(const Model& model);
 
   Gpu gpu_;
   /// A line has a gradient's columns, and then the totals.
   LineSums sums_;
-  DeviceArray<std::byte> vectors_;
+  DeviceArray<std::byte> columns_;
   /// For a dense source. It is fixed at the first pass, so that sums repeat.
   std::size_t most_lines_ = 0;
 };

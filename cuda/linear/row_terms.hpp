@@ -33,7 +33,8 @@ struct PassRows {
 };
 
 /// The sum of the rows' factors, which is the intercept's gradient, and then `LossSums`.
-using PassTotals = Sums<6>;
+inline constexpr std::size_t pass_total_count = 6;
+using PassTotals = Sums<pass_total_count>;
 
 inline LossSums loss_sums_of(const PassTotals& totals) {
   LossSums sums(1);

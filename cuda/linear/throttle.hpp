@@ -10,7 +10,9 @@ namespace snapml::detail::cuda {
 /// damped, and then fewer blocks are run: a single block is exact.
 class Throttle {
  public:
-  explicit Throttle(std::size_t most_blocks) : most_(most_blocks), blocks_(most_blocks) {}
+  /// Only a small share of the lines is ever in flight.
+  Throttle(std::size_t processors, std::size_t lines)
+      : most_(std::clamp<std::size_t>(lines / 16, 1, 2 * processors)), blocks_(most_) {}
 
   std::size_t blocks() const { return blocks_; }
   /// What each step takes its curvature to be, as a multiple of the true one.

@@ -10,6 +10,17 @@ std::size_t attribute_of(int id, cudaDeviceAttr attribute) {
   return static_cast<std::size_t>(value);
 }
 
+/// CUDA keeps the last error for whoever asks next, and that may be the user's own code.
+void forget(cudaError_t status) {
+  if (status != cudaSuccess) cudaGetLastError();
+}
+
+cudaPointerAttributes locate(const void* address) {
+  cudaPointerAttributes attributes{};
+  if (address != nullptr) check(cudaPointerGetAttributes(&attributes, address), "locating memory");
+  return attributes;
+}
+
 std::string size_text(std::size_t bytes) {
   return bytes < 10 << 20 ? concat(bytes, " bytes") : concat(bytes >> 20, " MiB");
 }
@@ -18,8 +29,7 @@ std::string size_text(std::size_t bytes) {
 
 void check(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
-  // The caller's own checks must not meet it later.
-  cudaGetLastError();
+  forget(status);
   fail<DeviceError>("CUDA failed while ", action, ": ", std::string(cudaGetErrorString(status)));
 }
 
@@ -29,12 +39,12 @@ DeviceScope::DeviceScope(int id) : wanted_(id) {
 }
 
 DeviceScope::DeviceScope(int id, std::nothrow_t /*tag*/) : wanted_(id), earlier_(id) {
-  cudaGetDevice(&earlier_);
-  if (wanted_ != earlier_) cudaSetDevice(wanted_);
+  forget(cudaGetDevice(&earlier_));
+  if (wanted_ != earlier_) forget(cudaSetDevice(wanted_));
 }
 
 DeviceScope::~DeviceScope() {
-  if (wanted_ != earlier_) cudaSetDevice(earlier_);
+  if (wanted_ != earlier_) forget(cudaSetDevice(earlier_));
 }
 
 Gpu::Gpu(const Cuda& backend) : Gpu(backend, backend.devices_in_use()[0]) {}
@@ -44,35 +54,35 @@ Gpu::Gpu(const Cuda& backend, int id)
       processors_(attribute_of(id, cudaDevAttrMultiProcessorCount)),
       shared_bytes_(attribute_of(id, cudaDevAttrMaxSharedMemoryPerBlockOptin)),
       limit_(backend.memory_limit > 0 ? backend.memory_limit : SIZE_MAX),
-      use_(backend.memory_use) {}
+      resources_(backend.resources) {}
 
 std::size_t Gpu::free_bytes() const {
   const DeviceScope scope(id_);
   std::size_t free = 0;
   std::size_t total = 0;
   check(cudaMemGetInfo(&free, &total), "measuring free memory");
-  const std::size_t used = use_->at(static_cast<std::size_t>(id_));
+  const std::size_t used = resources_->used_bytes.at(static_cast<std::size_t>(id_));
   return std::min(free, limit_ - std::min(limit_, used));
 }
 
 std::shared_ptr<void> Gpu::allocate(std::size_t bytes) const {
   const DeviceScope scope(id_);
-  std::atomic<std::size_t>& used = use_->at(static_cast<std::size_t>(id_));
+  std::atomic<std::size_t>& used = resources_->used_bytes.at(static_cast<std::size_t>(id_));
   const bool is_allowed = (used += bytes) <= limit_;
   void* block = nullptr;
   const cudaError_t status = is_allowed ? cudaMalloc(&block, bytes) : cudaErrorMemoryAllocation;
   if (status != cudaSuccess) used -= bytes;
   if (status == cudaErrorMemoryAllocation) {
-    cudaGetLastError();
+    if (is_allowed) forget(status);
     fail<DeviceError>("GPU ", id_, " has too little memory: ", size_text(bytes),
                       " more are needed beside the ", size_text(used), " in use, and ",
                       is_allowed ? size_text(free_bytes()) + " are free"
                                  : "memory_limit is " + size_text(limit_));
   }
   check(status, "allocating memory");
-  return {block, [use = use_, id = id_, &used, bytes](void* freed) {
+  return {block, [kept = resources_, id = id_, &used, bytes](void* freed) {
             const DeviceScope own(id, std::nothrow);
-            cudaFree(freed);
+            forget(cudaFree(freed));
             used -= bytes;
           }};
 }
@@ -109,14 +119,29 @@ void Gpu::finish() const {
 }
 
 std::optional<int> device_holding(const void* address) {
-  if (address == nullptr) return std::nullopt;
-  cudaPointerAttributes attributes{};
-  check(cudaPointerGetAttributes(&attributes, address), "locating memory");
+  const cudaPointerAttributes attributes = locate(address);
   return attributes.type == cudaMemoryTypeDevice ? std::optional(attributes.device) : std::nullopt;
 }
 
+bool await_input(const void* address) {
+  const cudaPointerAttributes attributes = locate(address);
+  if (attributes.type == cudaMemoryTypeDevice || attributes.type == cudaMemoryTypeManaged) {
+    const DeviceScope scope(attributes.device);
+    check(cudaDeviceSynchronize(), "waiting for the input");
+  }
+  return attributes.type == cudaMemoryTypeDevice;
+}
+
+std::shared_ptr<const void> copy_if_on_device(const void* start, std::size_t bytes) {
+  if (bytes == 0 || !await_input(start)) return nullptr;
+  const auto copy = std::make_shared<Buffer<std::byte>>(bytes);
+  download_input(copy->data(), start, bytes);
+  return {copy, copy->data()};
+}
+
 void download_input(void* to, const void* from, std::size_t bytes) {
-  if (bytes > 0) check(cudaMemcpy(to, from, bytes, cudaMemcpyDefault), "copying input");
+  const DeviceScope scope(locate(from).device);
+  check(cudaMemcpy(to, from, bytes, cudaMemcpyDefault), "copying input");
 }
 
 }  // namespace detail::cuda

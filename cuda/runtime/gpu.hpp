@@ -46,6 +46,7 @@ class Gpu {
   Gpu(const Cuda& backend, int id);
 
   int id() const { return id_; }
+  Resources& resources() const { return *resources_; }
   std::size_t processors() const { return processors_; }
   /// The most that a block can have.
   std::size_t shared_bytes() const { return shared_bytes_; }
@@ -53,7 +54,7 @@ class Gpu {
   std::size_t free_bytes() const;
   std::shared_ptr<void> allocate(std::size_t bytes) const;
 
-  /// To this device. Pageable memory has been read by the time that it returns.
+  /// To this device. Pageable memory, unlike pinned, has been read by the time that it returns.
   void copy(void* to, const void* from, std::size_t bytes,
             cudaStream_t stream = cudaStreamPerThread) const;
   void download(void* to, const void* from, std::size_t bytes) const;
@@ -93,7 +94,7 @@ class Gpu {
   std::size_t processors_;
   std::size_t shared_bytes_;
   std::size_t limit_;
-  std::shared_ptr<MemoryUse> use_;
+  std::shared_ptr<Resources> resources_;
 };
 
 /// Device memory that is not initialised. It is kept when the array shrinks, because allocating and
@@ -112,10 +113,12 @@ class DeviceArray {
   std::size_t capacity() const { return capacity_; }
   std::span<const T> span() const { return {data(), size_}; }
 
-  /// The contents are lost if it grows. Small arrays get room to grow further.
+  /// The contents are lost if it grows. It then gets room to grow further, if there is plenty.
   T* resize(std::size_t size) {
     if (size > capacity_) {
-      const std::size_t room = std::max(size, std::min(2 * capacity_, (1 << 20) / sizeof(T)));
+      const std::size_t spare = std::max(size / 4, std::min(size, (1 << 20) / sizeof(T)));
+      const bool has_spare = capacity_ > 0 && 64 * spare * sizeof(T) < gpu_.free_bytes();
+      const std::size_t room = size + (has_spare ? spare : 0);
       memory_.reset();
       size_ = capacity_ = 0;
       memory_ = gpu_.allocate(room * sizeof(T));
@@ -155,6 +158,9 @@ class DeviceArray {
 
 /// The device that holds this address, or nothing if the host can read it.
 std::optional<int> device_holding(const void* address);
+
+/// Waits for whatever a device may be writing there. Returns false if the host can read it.
+bool await_input(const void* address);
 
 /// For `MatrixView::download`.
 void download_input(void* to, const void* from, std::size_t bytes);

@@ -10,30 +10,12 @@ namespace snapml {
 namespace detail::cuda {
 namespace {
 
-/// Whether the address is on a device. If so, whatever was writing there has finished.
-bool await_if_on_device(const void* address) {
-  const std::optional<int> device = device_holding(address);
-  if (!device) return false;
-  const DeviceScope scope(*device);
-  check(cudaDeviceSynchronize(), "waiting for the input");
-  return true;
-}
-
 /// `items`, or a copy on the host that `copies` keeps.
 template <class T>
 const T* readable(const T* items, std::size_t count,
                   std::vector<std::shared_ptr<const void>>& copies) {
-  if (count == 0 || !await_if_on_device(items)) return items;
-  const auto copy = std::make_shared<Buffer<T>>(count);
-  download_input(copy->data(), items, count * sizeof(T));
-  copies.push_back(copy);
-  return copy->data();
-}
-
-Values readable(const Values& values) {
-  std::vector<std::shared_ptr<const void>> copies;
-  const double* own = readable(values.data(), values.size(), copies);
-  return copies.empty() ? values : Values({own, values.size()}, copies[0]);
+  const std::shared_ptr<const void> copy = copy_if_on_device(items, count * sizeof(T));
+  return copy ? static_cast<const T*>(copies.emplace_back(copy).get()) : items;
 }
 
 /// A sparse matrix's structure is checked on the host, so its arrays are brought there.
@@ -120,11 +102,13 @@ template <class Scalar>
 Dataset<Scalar> Cuda::admit(const Dataset<Scalar>& data) const {
   devices_in_use();
   Dataset<Scalar> result = data;
-  for (Values* values : {&result.targets, &result.weights, &result.offsets})
-    *values = readable(*values);
+  for (Values* values : {&result.targets, &result.weights, &result.offsets}) {
+    if (const auto copy = copy_if_on_device(values->data(), values->size() * sizeof(double)))
+      *values = Values({static_cast<const double*>(copy.get()), values->size()}, copy);
+  }
   if (data.features.is_sparse()) {
     bring_to_host(result);
-  } else if (data.rows() > 0 && await_if_on_device(data.features.values)) {
+  } else if (data.rows() > 0 && await_input(data.features.values)) {
     result.features.download = download_input;
   }
   return result;

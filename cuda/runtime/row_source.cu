@@ -6,22 +6,7 @@ namespace snapml::detail::cuda {
 namespace {
 
 constexpr std::size_t largest_chunk = std::size_t{128} << 20;
-constexpr std::size_t largest_staging = std::size_t{32} << 20;
-
-template <class Handle>
-using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cudaError_t (*)(Handle)>;
-
-Owned<cudaEvent_t> make_event() {
-  cudaEvent_t event = nullptr;
-  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "making an event");
-  return {event, cudaEventDestroy};
-}
-
-Owned<cudaStream_t> make_stream() {
-  cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "making a stream");
-  return {stream, cudaStreamDestroy};
-}
+constexpr std::size_t largest_staging = std::size_t{16} << 20;
 
 /// Writes one row's entries in the order of their columns.
 template <class Scalar>
@@ -105,13 +90,17 @@ void RowSource::plan(Residence residence) {
   }
   for (std::size_t row = own.end; row < rows_; row = streamed_.back().end)
     streamed_.push_back(leading({row, rows_}, chunk_bytes));
+  std::size_t staged_bytes = std::min(bytes_of(all), largest_staging);
+  for (std::size_t row = 0; row < (is_sparse() ? rows_ : 1); ++row)
+    staged_bytes = std::max(staged_bytes, bytes_of({row, row + 1}));
+  const DeviceScope scope(gpu_.id());
+  staging_.emplace(staged_bytes, streams() || bytes_of(all) > largest_staging);
   if (own.size() > 0) {
     kept_storage_ = std::make_unique<Storage>(gpu_);
     reserve(own, *kept_storage_);
     kept_ = load(own, *kept_storage_, cudaStreamPerThread);
   }
-  if (!streams()) return;
-  const DeviceScope scope(gpu_.id());
+  if (!streams()) return staging_.reset();
   streaming_ = std::make_unique<Streaming>(Streaming{{{{Storage(gpu_)}, {Storage(gpu_)}}}});
   // Freeing memory would stop the device, so each buffer has room for every chunk from the start.
   const auto by_rows = [](Interval a, Interval b) { return a.size() < b.size(); };
@@ -169,37 +158,38 @@ RowChunk RowSource::load(Interval rows, Storage& storage, cudaStream_t stream) {
   for (Interval piece{rows.begin, rows.begin}; piece.end < rows.end;) {
     piece = leading({piece.end, rows.end}, largest_staging);
     const std::size_t offset = entries_before(piece.begin) - entries_before(rows.begin);
-    std::visit([&](const auto& matrix) { send(matrix, piece, offset, storage, stream); }, matrix_);
+    staging_->use_next(stream, [&](std::byte* staged) {
+      std::visit([&](const auto& matrix) { send(matrix, piece, offset, storage, staged, stream); },
+                 matrix_);
+    });
   }
   return chunk;
 }
 
-/// All but plain row-major cells are first packed by the host's threads.
+/// The host's threads pack the values, and after them the indices.
 template <class Scalar>
 void RowSource::send(const MatrixView<Scalar>& matrix, Interval rows, std::size_t offset,
-                     Storage& storage, cudaStream_t stream) {
+                     Storage& storage, std::byte* staged, cudaStream_t stream) {
   const std::size_t entries = entries_before(rows.end) - entries_before(rows.begin);
   if (entries == 0) return;
-  Scalar* target = reinterpret_cast<Scalar*>(storage.values.data()) + offset;
-  if (!is_sparse() && matrix.column_stride == 1 && std::cmp_equal(matrix.row_stride, columns()))
-    return gpu_.copy(target, matrix.cell(rows.begin, 0), entries * sizeof(Scalar), stream);
-  staged_values_.make_room(entries * sizeof(Scalar));
-  staged_indices_.make_room(is_sparse() ? entries : 0);
-  auto* values = reinterpret_cast<Scalar*>(staged_values_.data());
-  const std::size_t run = std::max<std::size_t>(16, 16'384 * rows.size() / entries);
+  auto* values = reinterpret_cast<Scalar*>(staged);
+  auto* indices = reinterpret_cast<std::uint32_t*>(values + entries);
+  const std::size_t run = std::max<std::size_t>(1, 65'536 * rows.size() / entries);
   team_.run_blocks(rows.size(), run, [&](Interval some, std::size_t) {
     for (std::size_t row = rows.begin + some.begin; row < rows.begin + some.end; ++row) {
       const std::size_t at = entries_before(row) - entries_before(rows.begin);
       if (is_sparse()) {
-        pack_sparse_row(matrix, row, staged_indices_.data() + at, values + at);
+        pack_sparse_row(matrix, row, indices + at, values + at);
+      } else if (matrix.column_stride == 1) {
+        std::copy_n(matrix.cell(row, 0), columns(), values + at);
       } else {
         for (std::size_t j = 0; j < columns(); ++j) values[at + j] = *matrix.cell(row, j);
       }
     }
   });
-  gpu_.copy(target, values, entries * sizeof(Scalar), stream);
-  if (is_sparse())
-    gpu_.copy(storage.indices.data() + offset, staged_indices_.data(), 4 * entries, stream);
+  gpu_.copy(storage.values.data() + offset * sizeof(Scalar), values, entries * sizeof(Scalar),
+            stream);
+  if (is_sparse()) gpu_.copy(storage.indices.data() + offset, indices, 4 * entries, stream);
 }
 
 void RowSource::for_each_chunk(FunctionRef<void(const RowChunk&)> work) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/loops.hpp"
+#include "runtime/streams.hpp"
 
 namespace snapml::detail::cuda {
 
@@ -115,7 +116,7 @@ class RowSource {
   RowChunk load(Interval rows, Storage& storage, cudaStream_t stream);
   template <class Scalar>
   void send(const MatrixView<Scalar>& matrix, Interval rows, std::size_t offset, Storage& storage,
-            cudaStream_t stream);
+            std::byte* staged, cudaStream_t stream);
   std::size_t entries_before(std::size_t row) const;
 
   Gpu gpu_;
@@ -128,8 +129,7 @@ class RowSource {
   std::unique_ptr<Storage> kept_storage_;
   std::vector<Interval> streamed_;
   std::unique_ptr<Streaming> streaming_;
-  Buffer<std::byte> staged_values_;
-  Buffer<std::uint32_t> staged_indices_;
+  std::optional<Staging> staging_;
 };
 
 }  // namespace snapml::detail::cuda

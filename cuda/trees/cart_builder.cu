@@ -11,10 +11,11 @@ namespace snapml::detail::cuda {
 struct CodeTable::State {
   /// By device. The others are copies of the first that was made.
   std::map<int, Codes> codes;
+  std::map<int, LadderRoom> rooms;
 };
 
 struct CartBuilder::State {
-  State(const Codes& table, const CartRows& all)
+  State(const Codes& table, const CartRows& all, LadderRoom& room)
       : codes(table),
         targets(gpu, all.targets),
         weights(gpu, all.weights),
@@ -25,7 +26,8 @@ struct CartBuilder::State {
              all.weights.unit,
              std::all_of(all.weights.factors.begin(), all.weights.factors.end(),
                          [](float factor) { return factor == 0 || factor == 1; }),
-             given_weights.data()} {
+             given_weights.data()},
+        search(codes, view, room) {
     gpu.finish();
   }
 
@@ -41,7 +43,7 @@ struct CartBuilder::State {
   RowList drawn{gpu};
   Reducer reducer{gpu};
   NodeRows<DrawnRow> rows{codes, view.weights};
-  CartSearch search{codes, view};
+  CartSearch search;
   CartLeaves leaves{gpu, view};
   bool has_summed_leaves = false;
 };
@@ -104,25 +106,30 @@ std::vector<Cuda> Cuda::share_among(std::size_t trees, const CodeTable& table) c
   const detail::cuda::Codes& first = table.state->codes.at(devices[0]);
   // A builder's copies of targets and weights, its lists of rows, and a generous level of nodes.
   const std::size_t builder_bytes = 128 * first.rows() + (1 << 20);
+  const std::size_t wanted = std::min(trees, std::max(host_team().size(), devices.size()));
+  const std::size_t each = detail::divide_up(wanted, devices.size());
   std::vector<std::size_t> room;
   for (const int id : devices) {
     const detail::cuda::Gpu gpu(*this, id);
     table.state->codes.try_emplace(id, gpu, first);
-    room.push_back(std::max<std::size_t>(1, gpu.free_bytes() / 2 / builder_bytes));
+    const std::size_t free = gpu.free_bytes();
+    room.push_back(std::clamp<std::size_t>(free / 2 / builder_bytes, 1, each));
+    table.state->rooms.try_emplace(id, gpu).first->second.bytes_each = free / 8 / room.back();
   }
-  const std::size_t wanted = std::min(trees, std::max(host_team().size(), devices.size()));
   std::vector<Cuda> shares;
   for (std::size_t turn = 0; turn < wanted; ++turn) {
     const std::size_t i = turn % devices.size();
     if (turn / devices.size() < room[i])
-      shares.push_back({1, {devices[i]}, memory_limit, memory_use});
+      shares.push_back({1, {devices[i]}, memory_limit, resources});
   }
   return shares;
 }
 
 Cuda::CartBuilder Cuda::make_cart_builder(const CodeTable& table,
                                           const detail::CartRows& rows) const {
-  return {std::make_shared<CartBuilder::State>(table.state->codes.at(devices_in_use()[0]), rows)};
+  const int id = devices_in_use()[0];
+  return {std::make_shared<CartBuilder::State>(table.state->codes.at(id), rows,
+                                               table.state->rooms.at(id))};
 }
 
 }  // namespace snapml

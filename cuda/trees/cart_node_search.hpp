@@ -2,9 +2,6 @@
 // same path, except in the loops over rows and rungs.
 #pragma once
 
-#include <numbers>
-
-#include "trees/cart_ladder.hpp"
 #include "trees/cart_search.hpp"
 
 namespace snapml::detail::cuda {
@@ -43,6 +40,10 @@ struct SearchTask {
   CartCriterion criterion;
   FeatureOrders orders;
   WorkspaceLayout layout;
+  LargeNodesView large;
+  const DrawnRow* rows;
+  /// Each node is searched by this many blocks.
+  std::uint32_t parts;
 };
 
 /// The code for categories takes many registers, so it is left out where there are none.
@@ -50,57 +51,62 @@ template <bool has_categories>
 class NodeSearch {
  public:
   /// `listed` has room for the codes of a split on categories.
-  __device__ __forceinline__ NodeSearch(const SearchTask& task, std::span<const DrawnRow> rows,
+  __device__ __forceinline__ NodeSearch(const SearchTask& task, const SearchedNode& node,
                                         const NodeSurvey& survey, Word* workspace,
                                         std::uint32_t* listed)
       : task_(task),
-        rows_(rows.data()),
-        count_(static_cast<std::uint32_t>(rows.size())),
-        scale_(survey),
-        first_label_(task.all.classes > 0 ? static_cast<std::uint32_t>(survey.lowest) : 0),
+        rows_(task.rows + node.rows.begin),
+        count_(node.rows.size()),
+        large_(node.large),
+        terms_(task.all, task.criterion, survey),
         workspace_(workspace),
         listed_(listed) {
-    const CartCriterion& criterion = task.criterion;
-    const bool is_regression = task.all.classes == 0;
-    // Small counts take one atomic each, as they never reach the high half of a word.
-    if (!is_regression && task.all.has_whole_weights) scale_.steps = 1;
-    const std::uint32_t weight_channels =
-        is_regression ? 1 : static_cast<std::uint32_t>(survey.highest) - first_label_ + 1;
-    const Word least_rows = criterion.min_leaf_rows > 1 ? criterion.min_leaf_rows : 0;
-    // The slack is for weights that were rounded down.
-    const double least_weight =
-        std::ceil((1 - 1e-6) * criterion.min_leaf_weight / task.all.weight_unit * scale_.steps);
-    rules_ = {is_regression,
-              criterion.impurity == Criterion::entropy,
-              weight_channels,
-              weight_channels + (is_regression ? 1 : 0) + (least_rows > 0 ? 1 : 0),
-              static_cast<Word>(std::min(std::max(least_weight, 1.0), 0x1p62)),
-              least_rows};
+    if (count_ <= warp_lanes && rules().weight_channels > count_) number_labels(survey);
   }
 
-  /// Tries one in every `parts` of the features that count, a draw at a time until it has a split.
+  /// Tries one in every `parts` of the features that count, a draw at a time until some part has a
+  /// split. `found_by` is shared by the parts: the complement of the first draw that gave one.
   __device__ __forceinline__ Finding search(const FeatureOrder& order, std::uint32_t part,
-                                            std::uint32_t parts) {
+                                            unsigned* found_by) {
     std::uint32_t counted = 0;
     std::uint32_t index = order.first;
-    for (std::uint32_t place = 0; place < order.prime; ++place, index = order.after(index)) {
+    for (std::uint32_t place = 0; place < order.features; index = order.after(index)) {
       if (index >= order.features) continue;
       const DeviceFeature& feature = task_.codes.features[index];
+      const Finding found{0, 0, counted / order.at_once, place++, index};
       const bool counts = feature.always_counts || order.takes_all();
-      const bool is_own = counted % parts == part;
+      const bool is_own = counted % task_.parts == part;
       const bool varies = (is_own || !counts) && has_two_codes(feature.column);
       if (!varies && !counts) continue;
-      if (varies && is_own) try_feature(feature, {0, 0, counted / order.at_once, place, index});
-      if (++counted % order.at_once == 0 && best_.score >= 0) break;
+      if (varies && is_own) try_feature(feature, found);
+      if (++counted % order.at_once == 0 && is_settled(found.draw, found_by)) break;
     }
     return best_;
   }
 
  private:
-  struct Terms {
-    Word weight;
-    Word target;
-  };
+  __device__ __forceinline__ const LadderRules& rules() const { return terms_.rules; }
+
+  /// Few rows among many classes: a row's channel becomes the number of rows with a lower label.
+  __device__ __forceinline__ void number_labels(const NodeSurvey& survey) {
+    const std::uint32_t label = rows_[std::min(threadIdx.x, count_ - 1)].label;
+    std::uint32_t channel = 0;
+    std::uint32_t last_channel = 0;
+    for (std::uint32_t i = 0; i < count_; ++i) {
+      channel += rows_[i].label < label ? 1U : 0U;
+      last_channel += rows_[i].label < survey.highest ? 1U : 0U;
+    }
+    // A thread has only the one row, so this differs from thread to thread.
+    terms_.first_label = label - channel;
+    terms_.set_weight_channels(last_channel + 1);
+  }
+
+  __device__ __forceinline__ bool is_settled(std::uint32_t draw, unsigned* found_by) const {
+    const bool has_split = best_.score >= 0;
+    if (task_.parts == 1) return has_split;
+    const bool is_known = threadIdx.x == 0 && ~atomicMax(found_by, has_split ? ~draw : 0) <= draw;
+    return __syncthreads_or(is_known) != 0 || has_split;
+  }
 
   __device__ __forceinline__ std::uint32_t code_at(std::uint32_t i, CodeColumn column) const {
     return task_.codes.code(rows_[i].row, column);
@@ -122,17 +128,6 @@ class NodeSearch {
     return false;
   }
 
-  /// Repeats are applied after rounding, so that they equal repeated rows to the bit.
-  __device__ __forceinline__ Terms terms_of(DrawnRow drawn) const {
-    const CartView& all = task_.all;
-    const Word times = Word{drawn.draws} * all.weights.repeat(drawn.row);
-    if (!rules_.is_regression && all.has_whole_weights) return {times, 0};
-    const double factor = all.weights.factor(drawn.row);
-    return {
-        times * scale_.weight(factor),
-        rules_.is_regression ? times * scale_.target(factor, all.targets.values[drawn.row]) : 0};
-  }
-
   /// A rung is a code or, if the codes are sorted, the first place of one.
   __device__ __forceinline__ void fill(const Ladder& ladder, CodeColumn column, bool sorts) const {
     for (std::size_t i = threadIdx.x; i < ladder.size(); i += blockDim.x) ladder.sums[i] = 0;
@@ -143,18 +138,14 @@ class NodeSearch {
       const DrawnRow drawn = rows_[i];
       const std::uint32_t code = task_.codes.code(drawn.row, column);
       const std::uint32_t rung = sorts ? count_below(sorted_codes(), count_, code) : code;
-      const Terms terms = terms_of(drawn);
-      add_by_halves(ladder.channel(drawn.label - first_label_) + rung, terms.weight);
-      if (rules_.is_regression) add_by_halves(ladder.channel(1) + rung, terms.target);
-      if (rules_.min_leaf_rows > 0) add_by_halves(ladder.channel(rules_.channels - 1) + rung, 1);
+      terms_.add(terms_.amounts_of(drawn), drawn.label - terms_.first_label, ladder.sums + rung,
+                 ladder.rungs);
     }
-    block_running_sums(ladder.sums, ladder.size());
   }
 
-  __device__ __forceinline__ double gain_of(double score, const Ladder& ladder) const {
-    const double divisor = rules_.is_entropy ? std::numbers::ln2 : as_signed(ladder.weight());
-    const double gain = score / divisor / scale_.steps * task_.all.weight_unit;
-    return rules_.is_regression ? gain * scale_.reach * scale_.reach : gain;
+  __device__ __forceinline__ void copy(const Word* histogram, const Ladder& ladder) const {
+    for (std::uint32_t i = threadIdx.x; i < ladder.size(); i += blockDim.x)
+      ladder.sums[i] = histogram[i / ladder.rungs * LargeNodesView::codes + i % ladder.rungs];
   }
 
   /// Returns whether `found` has become the best.
@@ -162,15 +153,21 @@ class NodeSearch {
     if (score <= best_.score) return false;
     best_ = found;
     best_.score = score;
-    best_.gain = gain_of(score, ladder);
+    best_.gain = terms_.gain_of(score, ladder);
     return true;
   }
 
   __device__ __forceinline__ void try_feature(const DeviceFeature& feature, Finding found) {
     const FeatureBins& bins = feature.bins;
     const bool sorts = bins.codes() > most_direct_rungs(count_);
-    const Ladder ladder{rules_, workspace_, sorts ? count_ : bins.codes()};
-    fill(ladder, feature.column, sorts);
+    const Ladder ladder{rules(), workspace_, sorts ? count_ : bins.codes()};
+    if (large_ != not_large && found.place < task_.large.features &&
+        bins.codes() <= LargeNodesView::codes) {
+      copy(task_.large.histogram(large_, found.place), ladder);
+    } else {
+      fill(ladder, feature.column, sorts);
+    }
+    block_running_sums(ladder.sums, ladder.size());
     if (has_categories && bins.categorical) return try_categories(ladder, bins, sorts, found);
     const auto code_of = [&](std::uint32_t rung) {
       return rung == ladder.rungs ? bins.codes() : sorts ? sorted_codes()[rung] : rung;
@@ -192,18 +189,18 @@ class NodeSearch {
   /// The score of splits that left every row on its own.
   __device__ __forceinline__ double impurity_score(const Ladder& ladder) const {
     const double all = as_signed(ladder.weight());
-    if (!rules_.is_regression) {
+    if (!rules().is_regression) {
       double sum = 0;
-      for (std::uint32_t k = 0; k < rules_.weight_channels; ++k) {
+      for (std::uint32_t k = 0; k < rules().weight_channels; ++k) {
         const double own = as_signed(ladder.total(k));
-        if (own > 0) sum += own * (rules_.is_entropy ? logarithm(all / own) : all - own);
+        if (own > 0) sum += own * (rules().is_entropy ? logarithm(all / own) : all - own);
       }
       return sum;
     }
     const double mean = as_signed(ladder.total(1)) / all;
     Word squares = 0;
     for (std::uint32_t i = threadIdx.x; i < count_; i += blockDim.x) {
-      const Terms terms = terms_of(rows_[i]);
+      const RowAmounts terms = terms_.amounts_of(rows_[i]);
       const double difference = as_signed(terms.target) - mean * as_signed(terms.weight);
       squares += static_cast<Word>(difference * difference / as_signed(terms.weight));
     }
@@ -213,7 +210,7 @@ class NodeSearch {
   /// The heaviest class that comes after `last`, or none. The first comes after none.
   __device__ __forceinline__ std::uint32_t next_heaviest(const Ladder& ladder,
                                                          std::uint32_t last) const {
-    const std::uint32_t none = rules_.weight_channels;
+    const std::uint32_t none = rules().weight_channels;
     const Word bound = last == none ? ~Word{0} : ladder.total(last);
     std::uint32_t next = none;
     Word heaviest = 0;
@@ -257,13 +254,13 @@ class NodeSearch {
             ? CartCriterion::explained_by_chance(impurity_score(ladder), found.categories, count_)
             : 0;
     std::uint32_t classes = 0;
-    for (std::uint32_t k = 0; k < rules_.weight_channels; ++k)
+    for (std::uint32_t k = 0; k < rules().weight_channels; ++k)
       classes += ladder.total(k) > 0 ? 1U : 0U;
     auto* order = reinterpret_cast<OrderedRung*>(workspace_ + task_.layout.order);
-    const Ladder ordered{rules_, workspace_ + task_.layout.ordered_ladder, ladder.rungs};
-    std::uint32_t channel = rules_.weight_channels;
+    const Ladder ordered{rules(), workspace_ + task_.layout.ordered_ladder, ladder.rungs};
+    std::uint32_t channel = rules().weight_channels;
     for (std::uint32_t turn = 0; turn < (classes > 2 ? std::min(classes, 4U) : 1); ++turn) {
-      channel = classes > 2 ? next_heaviest(ladder, channel) : rules_.end_of_scored() - 1;
+      channel = classes > 2 ? next_heaviest(ladder, channel) : rules().end_of_scored() - 1;
       order_rungs(ladder, channel, order, ordered);
       const BestRung rung = ordered.best_rung(false);
       found.left_categories = rung.rung + 1;
@@ -278,9 +275,8 @@ class NodeSearch {
   const SearchTask& task_;
   const DrawnRow* rows_;
   std::uint32_t count_;
-  NodeScale scale_;
-  std::uint32_t first_label_;
-  LadderRules rules_{};
+  std::uint32_t large_;
+  NodeTerms terms_;
   Word* workspace_;
   std::uint32_t* listed_;
   Finding best_;

@@ -3,18 +3,6 @@
 namespace snapml::detail::cuda {
 namespace {
 
-__device__ __forceinline__ NodeSurvey survey_rows(const CartView& all,
-                                                  std::span<const DrawnRow> rows) {
-  NodeSurvey survey;
-  for (std::size_t i = threadIdx.x; i < rows.size(); i += blockDim.x) {
-    const DrawnRow drawn = rows[i];
-    const double target = all.target_of(drawn);
-    survey.merge({target, target, all.weights.factor(drawn.row),
-                  Word{drawn.draws} * all.weights.repeat(drawn.row)});
-  }
-  return block_reduce(survey, Merge());
-}
-
 constexpr unsigned most_threads(bool has_categories) {
   return node_threads.back() / (has_categories ? 2 : 1);
 }
@@ -23,23 +11,24 @@ constexpr unsigned most_threads(bool has_categories) {
 /// the workspace is known to be in shared memory.
 template <bool has_categories, bool is_in_shared>
 __global__ void __launch_bounds__(most_threads(has_categories), 1)
-    search_nodes(const SearchTask task, const DrawnRow* rows, std::span<const SearchedNode> nodes,
-                 std::uint32_t parts, Word* workspaces, Finding* findings,
-                 std::uint32_t* categories) {
+    search_nodes(const SearchTask task, std::span<const SearchedNode> nodes, Word* workspaces,
+                 Finding* findings, unsigned* found_by, std::uint32_t* categories) {
+  const std::uint32_t parts = task.parts;
   Word* workspace = is_in_shared || workspaces == nullptr
                         ? shared_memory<Word>(scratch_bytes)
                         : workspaces + blockIdx.x * task.layout.words;
   for (std::size_t job = blockIdx.x; job < nodes.size() * parts; job += gridDim.x) {
     const SearchedNode node = nodes[job / parts];
     const auto part = static_cast<std::uint32_t>(job % parts);
-    const std::span own(rows + node.rows.begin, node.rows.size());
-    const NodeSurvey survey = survey_rows(task.all, own);
+    const NodeSurvey survey = node.large != not_large ? task.large.survey(node.large)
+                                                      : survey_rows(task.all, task.rows, node.rows);
     Finding found;
     if (survey.lowest < survey.highest) {
       std::uint32_t* listed =
           categories + node.first_category + std::size_t{part} * node.most_categories;
-      found = NodeSearch<has_categories>(task, own, survey, workspace, listed)
-                  .search(task.orders.at(node.path), part, parts);
+      found = NodeSearch<has_categories>(task, node, survey, workspace, listed)
+                  .search(task.orders.at(node.path), part,
+                          parts > 1 ? &found_by[job / parts] : nullptr);
     }
     if (threadIdx.x == 0) findings[job] = found;
   }
@@ -75,10 +64,12 @@ CartSplit split_of(const Finding& found, const std::uint32_t* listed) {
 
 }  // namespace
 
-CartSearch::CartSearch(const Codes& codes, const CartView& rows)
+CartSearch::CartSearch(const Codes& codes, const CartView& rows, LadderRoom& room)
     : codes_(codes),
       rows_(rows),
       groups_{Group(codes.gpu()), Group(codes.gpu()), Group(codes.gpu())},
+      large_(codes, rows),
+      room_(room),
       workspace_(codes.gpu()) {
   for (const DeviceFeature& feature : codes.features()) {
     most_codes_ = std::max(most_codes_, feature.bins.codes());
@@ -97,17 +88,25 @@ std::vector<CartSplit> CartSearch::find(const CartTree& tree, Interval level,
     group.numbers.clear();
     group.host_nodes.clear();
   }
+  std::vector<LargeNode> large_nodes;
+  const std::size_t most_small_rows = large_.most_small_rows(criterion, orders);
   for (auto node = static_cast<std::uint32_t>(level.begin); node < level.end; ++node) {
     if (!tree[node].open) continue;
     const RowRange range = rows.range(node);
     Group& group = groups_[size_class(range.size())];
     group.numbers.push_back(node);
+    const bool is_large = range.size() > most_small_rows;
     group.host_nodes.push_back(
-        {range, tree[node].path, std::min(range.size(), most_categories_), 0});
+        {range, tree[node].path,
+         is_large ? static_cast<std::uint32_t>(large_nodes.size()) : not_large,
+         std::min(range.size(), most_categories_), 0});
+    if (is_large) large_nodes.push_back({{range, 0}, tree[node].path});
   }
+  const DrawnRow* list = rows.list_of(level.begin);
+  const LargeNodesView large = large_.sum(std::move(large_nodes), list, criterion, orders);
   for (std::size_t i = 0; i < groups_.size(); ++i) {
     if (!groups_[i].numbers.empty())
-      start(groups_[i], node_threads[i], rows.list_of(level.begin), criterion, orders);
+      start(groups_[i], node_threads[i], list, criterion, orders, large);
   }
   for (const Group& group : groups_) {
     if (!group.numbers.empty()) collect(group, level.begin, splits);
@@ -116,7 +115,8 @@ std::vector<CartSplit> CartSearch::find(const CartTree& tree, Interval level,
 }
 
 void CartSearch::start(Group& group, unsigned threads, const DrawnRow* rows,
-                       const CartCriterion& criterion, const FeatureOrders& orders) {
+                       const CartCriterion& criterion, const FeatureOrders& orders,
+                       const LargeNodesView& large) {
   const Gpu& gpu = codes_.gpu();
   const bool has_categories = most_categories_ > 0;
   threads = std::min(threads, most_threads(has_categories));
@@ -131,28 +131,33 @@ void CartSearch::start(Group& group, unsigned threads, const DrawnRow* rows,
     node.first_category = categories;
     categories += std::size_t{group.parts} * node.most_categories;
   }
-  const std::size_t channels = std::max(rows_.classes, 2U) + (criterion.min_leaf_rows > 1 ? 1 : 0);
-  const WorkspaceLayout layout(std::min(most_codes_, most_direct_rungs(most_rows)), channels,
-                               has_categories);
+  const WorkspaceLayout layout(std::min(most_codes_, most_direct_rungs(most_rows)),
+                               most_channels(rows_, criterion, most_rows), has_categories);
   const std::size_t bytes = layout.words * sizeof(Word);
   const bool is_in_shared =
       scratch_bytes + bytes <= std::min<std::size_t>(gpu.shared_bytes(), 96 << 10);
   LaunchShape shape{std::min(count * group.parts, 8 * resident), threads};
+  std::unique_lock turn(room_.common_mutex, std::defer_lock);
+  Word* workspaces = nullptr;
   if (is_in_shared) {
     shape.shared_bytes += bytes;
   } else {
-    const std::size_t room = std::max(workspace_.capacity() * sizeof(Word), gpu.free_bytes() / 16);
+    if (bytes > room_.bytes_each) turn.lock();
+    const std::size_t room =
+        turn ? std::max(room_.common.capacity() * sizeof(Word), gpu.free_bytes() / 4)
+             : room_.bytes_each;
     shape.blocks = std::clamp<std::size_t>(room / bytes, 1, std::min(shape.blocks, resident));
-    workspace_.resize(shape.blocks * layout.words);
+    workspaces = (turn ? room_.common : workspace_).resize(shape.blocks * layout.words);
   }
   group.nodes.upload(group.host_nodes);
   gpu.launch(shape,
              has_categories ? search_nodes<true, false>
              : is_in_shared ? search_nodes<false, true>
                             : search_nodes<false, false>,
-             SearchTask{codes_.view(), rows_, criterion, orders, layout}, rows, group.nodes.span(),
-             group.parts, is_in_shared ? nullptr : workspace_.data(),
-             group.findings.resize(count * group.parts), group.categories.zeros(categories));
+             SearchTask{codes_.view(), rows_, criterion, orders, layout, large, rows, group.parts},
+             group.nodes.span(), workspaces, group.findings.resize(count * group.parts),
+             group.found_by.zeros(group.parts > 1 ? count : 0), group.categories.zeros(categories));
+  if (turn) gpu.finish();
 }
 
 void CartSearch::collect(const Group& group, std::size_t first_node,

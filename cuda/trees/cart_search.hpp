@@ -1,13 +1,29 @@
 // The best splits of a level of a decision tree.
 #pragma once
 
-#include "trees/cart_rows.hpp"
+#include <mutex>
+
+#include "trees/cart_large_nodes.hpp"
 
 namespace snapml::detail::cuda {
+
+/// Room for ladders that do not fit in shared memory. Each builder may take `bytes_each` for
+/// itself. Those that need more take turns at one array.
+struct LadderRoom {
+  explicit LadderRoom(const Gpu& gpu) : common(gpu) {}
+
+  std::size_t bytes_each = 0;
+  DeviceArray<Word> common;
+  std::mutex common_mutex;
+};
+
+inline constexpr std::uint32_t not_large = UINT32_MAX;
 
 struct SearchedNode {
   RowRange rows;
   std::uint32_t path;
+  /// Its number among the large nodes.
+  std::uint32_t large;
   /// Each part has this many places for categories, from `first_category` on.
   std::uint32_t most_categories;
   std::size_t first_category;
@@ -32,7 +48,7 @@ struct Finding {
 
 class CartSearch {
  public:
-  CartSearch(const Codes& codes, const CartView& rows);
+  CartSearch(const Codes& codes, const CartView& rows, LadderRoom& room);
 
   std::vector<CartSplit> find(const CartTree& tree, Interval level, const NodeRows<DrawnRow>& rows,
                               const CartCriterion& criterion, const FeatureOrders& orders);
@@ -40,18 +56,19 @@ class CartSearch {
  private:
   /// Nodes of one size, each searched by `parts` blocks.
   struct Group {
-    explicit Group(const Gpu& gpu) : nodes(gpu), findings(gpu), categories(gpu) {}
+    explicit Group(const Gpu& gpu) : nodes(gpu), findings(gpu), found_by(gpu), categories(gpu) {}
 
     std::vector<std::uint32_t> numbers;
     std::vector<SearchedNode> host_nodes;
     std::uint32_t parts = 1;
     DeviceArray<SearchedNode> nodes;
     DeviceArray<Finding> findings;
+    DeviceArray<unsigned> found_by;
     DeviceArray<std::uint32_t> categories;
   };
 
   void start(Group& group, unsigned threads, const DrawnRow* rows, const CartCriterion& criterion,
-             const FeatureOrders& orders);
+             const FeatureOrders& orders, const LargeNodesView& large);
   static void collect(const Group& group, std::size_t first_node, std::vector<CartSplit>& splits);
 
   const Codes& codes_;
@@ -59,7 +76,8 @@ class CartSearch {
   std::uint32_t most_codes_ = 0;
   std::uint32_t most_categories_ = 0;
   std::array<Group, node_threads.size()> groups_;
-  /// For ladders that do not fit in shared memory.
+  LargeNodes large_;
+  LadderRoom& room_;
   DeviceArray<Word> workspace_;
 };
 

@@ -15,12 +15,24 @@ void subtract_histograms(const Gpu& gpu, std::span<const Subtraction> subtractio
   });
 }
 
+/// Through the host, in messages of 16 MiB.
+void sum_over_ranks(const Gpu& gpu, const RankSum::value_type& rank_sum, std::span<Word> words) {
+  Buffer<std::uint64_t> message(std::min<std::size_t>(words.size(), 2 << 20));
+  for (std::size_t first = 0; first < words.size(); first += message.size()) {
+    const std::size_t count = std::min(message.size(), words.size() - first);
+    gpu.download(message.data(), &words[first], count * sizeof(Word));
+    rank_sum({message.data(), count});
+    gpu.copy(&words[first], message.data(), count * sizeof(Word));
+  }
+}
+
 }  // namespace
 
 /// All ranks must make the same waves, so they take the least power of two that any has room for.
 std::size_t LevelSearch::agree_on_room(const RankSum& rank_sum) const {
   std::array<std::uint64_t, 64> votes{};
-  votes[std::bit_width(codes_.gpu().free_bytes() / 3 / sizeof(Word) / 2)] = 1;
+  const std::size_t bytes = std::min(codes_.gpu().free_bytes() / 4, std::size_t{2} << 30);
+  votes[std::bit_width(bytes / sizeof(Word) / 2)] = 1;
   if (rank_sum) (*rank_sum)(votes);
   return std::size_t{1} << (std::find_if(votes.begin(), votes.end(), std::identity()) -
                             votes.begin());
@@ -80,12 +92,7 @@ void LevelSearch::search_wave(const LevelRequest& request, std::span<const std::
   }
   Word* histograms = current_.resize(nodes.size() * words);
   builder_.build(std::move(jobs), request.rows.list_of(nodes[0]), request.gradients, histograms);
-  if (request.rank_sum) {
-    Buffer<std::uint64_t> sums(built * words);
-    gpu.download(sums.data(), histograms, sums.size() * sizeof(Word));
-    (*request.rank_sum)({sums.data(), sums.size()});
-    gpu.copy(histograms, sums.data(), sums.size() * sizeof(Word));
-  }
+  if (request.rank_sum) sum_over_ranks(gpu, *request.rank_sum, {histograms, built * words});
   subtractions_.upload(subtractions);
   subtract_histograms(gpu, subtractions_.span(), words, previous_.data(), histograms,
                       histograms + built * words);

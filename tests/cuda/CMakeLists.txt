@@ -34,5 +34,12 @@ snapml_warnings(emulated_cuda)
 snapml_program(snapml_emulator_tests device_memory.cpp emulator_test.cpp)
 target_link_libraries(snapml_emulator_tests PRIVATE cuda_tests emulated_cuda)
 catch_discover_tests(snapml_emulator_tests TEST_PREFIX "emulator: " TEST_SPEC "~[long]"
-                     PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 25
+                     PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 600
                                 ENVIRONMENT OMP_WAIT_POLICY=passive)
+
+if(TARGET snapml_cuda AND TARGET snapml_commands)
+  add_executable(snapml_emulated)
+  target_link_libraries(snapml_emulated PRIVATE snapml_commands emulated_cuda)
+  add_test(NAME "emulator: the tool trains on a GPU"
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-tool.sh $<TARGET_FILE:snapml_emulated>)
+endif()

@@ -1,4 +1,5 @@
-// What only the CUDA backend has, and its agreement with the CPU's.
+// What only the CUDA backend has, and its agreement with the CPU's. scripts/gpu.sh runs
+// these under compute-sanitizer, and those tagged [kernels] under its slower tools too.
 
 #include "device_memory.hpp"
 #include "linear_support.hpp"
@@ -66,7 +67,7 @@ void check_agreement(const typename OnGpu::Parameters& parameters, const Dataset
 
 }  // namespace
 
-TEST_CASE("boosting grows the CPU's trees, and predicts with its bits") {
+TEST_CASE("boosting grows the CPU's trees, and predicts with its bits", "[cuda][kernels]") {
   const Dataset<double> mixed = mixed_table(5000, 10, 300, 1);
   const SnapBoostParameters parameters{
       .num_round = 3, .max_depth = 4, .subsample = 0.7, .colsample_bynode = 0.6};
@@ -83,8 +84,9 @@ TEST_CASE("boosting grows the CPU's trees, and predicts with its bits") {
 }
 
 // The CPU scores most splits in floats, so the two may break a near tie differently.
-TEST_CASE("forests draw the CPU's rows and features, and predict with its bits") {
-  const Dataset<double> mixed = mixed_table(4000, 0, 300, 2);
+TEST_CASE("forests draw the CPU's rows and features, and predict with its bits",
+          "[cuda][kernels]") {
+  const Dataset<double> mixed = mixed_table(9000, 0, 300, 2);
   for (const bool use_histograms : {true, false}) {
     const RandomForestParameters parameters{.n_estimators = 2,
                                             .max_depth = 4,
@@ -101,7 +103,7 @@ TEST_CASE("forests draw the CPU's rows and features, and predict with its bits")
       {.n_estimators = 2, .max_depth = 4, .max_features = 40}, as_csr(rare_words(900, 400)), 0.02);
 }
 
-TEST_CASE("a tree of many classes and many values fits every row") {
+TEST_CASE("a tree of many classes and many values fits every row", "[cuda]") {
   Random random(3);
   const Dataset<double> data =
       table(2, generate(4400, [&](std::size_t) { return random.normal(); }));
@@ -118,15 +120,24 @@ TEST_CASE("a tree of many classes and many values fits every row") {
   CHECK(tree.fit(data.features, coarse).predict(data) == coarse);
 }
 
-TEST_CASE("rows too wide for one tile meet the optimality conditions") {
-  const Shape shape{.rows = 45, .columns = 1300, .classes = 2};
+TEST_CASE("trees whose ladders are too large for each to have room take turns", "[cuda]") {
+  const Numbers labels =
+      generate(1200, [](std::size_t row) { return static_cast<double>(row / 2); });
+  const Dataset<double> data = table(1, labels, labels);
+  const RandomForestParameters parameters{.n_estimators = 8, .max_depth = 1};
+  CHECK((model_bytes(RandomForestClassifier<double>(parameters, {8, {}, 10 << 20}).fit(data)) ==
+         model_bytes(RandomForestClassifier<double>(parameters, {1}).fit(data))));
+}
+
+TEST_CASE("rows too wide for one tile meet the optimality conditions", "[cuda][kernels]") {
+  const Shape shape{.rows = 45, .columns = 2300, .classes = 2};
   const LinearParameters parameters{
       .loss = LinearLoss::logistic, .solver = Solver::newton, .tol = 1e-6};
   CHECK(fit_and_audit(parameters, linear_table<float>(shape)).violation < 1e-2);
   CHECK(fit_and_audit(parameters, by_column(linear_table(shape))).violation < 1e-2);
 }
 
-TEST_CASE("input on the device gives the model of input on the host") {
+TEST_CASE("input on the device gives the model of input on the host", "[cuda]") {
   const Dataset<double> mixed = mixed_table(300, 0, 4, 3);
   const Dataset<double> plain = linear_table({.classes = 3, .density = 0.6});
   const auto check_same = [](auto estimator, const Dataset<double>& data, double tolerance) {
@@ -155,12 +166,17 @@ TEST_CASE("input on the device gives the model of input on the host") {
              plain, 1e-4);
 
   DeviceCopies copies;
+  const std::array<float, 3> x{0, 1, 2};
+  const std::array<int, 3> y{1, 3, 5};
+  LinearRegression<float> line({.regularizer = 0});
+  line.fit({copies.of(x.data(), 3), 3, 1}, std::span(copies.of(y.data(), 3), 3));
+  CHECK(line.coef()(0, 0) == Approx(2));
   check_error("row 1 of column 0 is missing", [&] {
     LinearRegression<double>().fit(moved_to_device(table(1, {0, missing}, {0, 1}), copies));
   });
 }
 
-TEST_CASE("a strided view of device memory is read where it lies") {
+TEST_CASE("a strided view of device memory is read where it lies", "[cuda]") {
   const Dataset<double> data = linear_table({.rows = 700, .columns = 9, .classes = 2});
   const auto some_backwards = [&](const double* cells) {
     return MatrixView<double>::strided(cells + 700 * 9 - 1, 700, 4, -9, -2);
@@ -176,7 +192,7 @@ TEST_CASE("a strided view of device memory is read where it lies") {
   CHECK((model_bytes(boosted.fit(on_device, data.targets)) == expected));
 }
 
-TEST_CASE("rows that do not fit in memory are streamed, by every linear solver") {
+TEST_CASE("rows that do not fit in memory are streamed, by every linear solver", "[cuda]") {
   for (const double density : {1.0, 0.5}) {
     for (const auto& [loss, penalty, solver, classes] :
          {std::tuple(LinearLoss::logistic, Penalty::l2, Solver::newton, 2U),
@@ -196,7 +212,16 @@ TEST_CASE("rows that do not fit in memory are streamed, by every linear solver")
   }
 }
 
-TEST_CASE("trees have the same bits in little memory") {
+TEST_CASE("streamed dual descent converges on rows that are sorted by label", "[cuda]") {
+  const Dataset<double> data =
+      linear_table({.rows = 1500, .columns = 56, .classes = 2, .sorted = true});
+  const LinearParameters parameters{
+      .regularizer = 100, .loss = LinearLoss::hinge, .dual = true, .max_iter = 300};
+  CHECK(fit_and_audit(parameters, data, {.memory_limit = 500'000}).objective ==
+        Approx(fit_and_audit(parameters, data).objective).epsilon(2e-4));
+}
+
+TEST_CASE("trees have the same bits in little memory", "[cuda]") {
   const Dataset<double> data = mixed_table(3000, 0, 4, 4);
   const Cuda small{.memory_limit = 900'000};
   const SnapBoostRegressor<double> boosted =
@@ -209,7 +234,8 @@ TEST_CASE("trees have the same bits in little memory") {
          model_bytes(RandomForestRegressor<double>(parameters).fit(data))));
 }
 
-TEST_CASE("coordinate descent converges where every step is like the others in flight") {
+TEST_CASE("coordinate descent converges where every step is like the others in flight",
+          "[cuda][kernels]") {
   const Shape shape{.rows = 200, .columns = 40, .classes = 2, .correlation = 0.995};
   const Dataset<double> data = linear_table(shape);
   for (const Penalty penalty : {Penalty::l2, Penalty::elasticnet}) {
@@ -222,7 +248,8 @@ TEST_CASE("coordinate descent converges where every step is like the others in f
   }
 }
 
-TEST_CASE("a forest is the same from several GPUs, and the current device is left alone") {
+TEST_CASE("a forest is the same from several GPUs, and the current device is left alone",
+          "[cuda]") {
   std::vector<int> backwards;
   for (int id = Cuda::device_count(); id-- > 0;) backwards.push_back(id);
   const Dataset<double> data = with_classes(mixed_table(200, 0, 4, 5), 2);
@@ -236,7 +263,7 @@ TEST_CASE("a forest is the same from several GPUs, and the current device is lef
   CHECK(current_device() == 0);
 }
 
-TEST_CASE("a missing GPU or too little memory is an error, and the model is kept") {
+TEST_CASE("a missing GPU or too little memory is an error, and the model is kept", "[cuda]") {
   const Dataset<double> data = mixed_table(2000, 0, 4, 6);
   SnapBoostRegressor<double> model(exact());
   const std::string before = model_bytes(model.fit(data));
@@ -249,7 +276,7 @@ TEST_CASE("a missing GPU or too little memory is an error, and the model is kept
   check_error("too little memory", [&] { model.fit(data); });
   check_error("memory_limit is 50000 bytes", [&] { model.fit(data); });
   CHECK((model_bytes(model) == before));
-  CHECK((*model.backend().memory_use)[0] == 0);
+  CHECK(model.backend().resources->used_bytes[0] == 0);
 }
 
 }  // namespace snapml::test::on_backend

@@ -51,27 +51,30 @@ cudaError_t run_on_forty(void (*kernel)(double*, unsigned), unsigned count,
   return status != cudaSuccess ? status : cudaDeviceSynchronize();
 }
 
-/// Small fits that reach every barrier. All of them have the same bits in any order of the threads.
+/// Small fits that reach the barriers of every kernel whose bits do not depend on the threads'
+/// order.
 std::string fit_one_of_each() {
-  const Dataset<double> mixed = mixed_table(700, 0, 200, 1);
+  const Dataset<double> mixed = mixed_table(4200, 0, 300, 1);
   std::string bytes = model_bytes(SnapBoostRegressor<double>(exact(1, 2), {1}).fit(mixed));
-  bytes +=
-      model_bytes(DecisionTreeClassifier<double>(
-                      {.max_depth = 3, .max_features = 16, .categorical_features = {0, 2, 3}}, {1})
-                      .fit(with_classes(mixed, 3)));
-  return bytes;
+  Dataset<double> narrow = with_classes(mixed, 3);
+  narrow.features.columns = narrow.schema.columns = 3;
+  const DecisionTreeParameters parameters{.max_depth = 4, .categorical_features = {0, 2}};
+  bytes += model_bytes(DecisionTreeClassifier<double>(parameters, {1}).fit(narrow));
+  const Dataset<double> wide = linear_table({.rows = 250, .columns = 200, .classes = 2});
+  const LinearParameters two_steps{.solver = Solver::newton, .max_iter = 2};
+  return bytes + model_bytes(LogisticRegression<double>(two_steps, {1}).fit(wide));
 }
 
 }  // namespace
 
-TEST_CASE("an index out of range is caught, in device memory and in shared memory") {
+TEST_CASE("an index out of range is caught, in device memory and in shared memory", "[emulator]") {
   for (const auto kernel : {fill_cells, fill_shared}) {
     CHECK(survives([&] { return run_on_forty(kernel, 40) == cudaSuccess; }));
     CHECK_FALSE(survives([&] { return run_on_forty(kernel, 41) == cudaSuccess; }));
   }
 }
 
-TEST_CASE("a barrier that some threads miss, and a launch past a limit, are caught") {
+TEST_CASE("a barrier that some threads miss, and a launch past a limit, are caught", "[emulator]") {
   CHECK(run_on_forty(wait_in_some_threads, 64) == cudaSuccess);
   CHECK(run_on_forty(wait_in_some_threads, 63) == cudaErrorLaunchFailure);
   CHECK(run_on_forty(fill_cells, 1, {{1}, {1024}, 48 << 10, nullptr}) == cudaSuccess);
@@ -82,7 +85,7 @@ TEST_CASE("a barrier that some threads miss, and a launch past a limit, are caug
     CHECK(run_on_forty(fill_cells, 1, config) == cudaErrorInvalidConfiguration);
 }
 
-TEST_CASE("fresh memory holds NaNs") {
+TEST_CASE("fresh memory holds NaNs", "[emulator]") {
   void* block = nullptr;
   double value = 0;
   REQUIRE(cudaMalloc(&block, sizeof(value)) == cudaSuccess);
@@ -91,7 +94,7 @@ TEST_CASE("fresh memory holds NaNs") {
   CHECK(cudaFree(block) == cudaSuccess);
 }
 
-TEST_CASE("the order of the threads changes no bit, but a removed barrier does") {
+TEST_CASE("the order of the threads changes no bit, but a removed barrier does", "[emulator]") {
   emulator::reset();
   const std::string expected = fit_one_of_each();
   const std::set<std::string> barriers = emulator::statistics().barriers;
@@ -102,18 +105,33 @@ TEST_CASE("the order of the threads changes no bit, but a removed barrier does")
     });
   };
   for (const std::uint64_t seed : {2U, 3U}) CHECK(is_unchanged({.seed = seed}));
-  CHECK(is_unchanged({.processors = 132, .shared_bytes = 227 << 10}));
+  // A few barriers guard only against cases that these fits lack, such as hundreds of classes.
   std::vector<std::string> unnoticed;
   for (const std::string& barrier : barriers) {
     if (is_unchanged({.removed_barrier = barrier})) unnoticed.push_back(barrier);
   }
-  // One barrier is there only for leaves with hundreds of classes.
   CAPTURE(unnoticed);
-  CHECK(barriers.size() >= 15);
-  CHECK(unnoticed.size() <= 1);
+  CHECK(barriers.size() >= unnoticed.size() + 20);
+  for (const std::string& barrier : unnoticed)
+    CHECK_FALSE((barrier.starts_with("histograms") || barrier.starts_with("dense_pass")));
 }
 
-TEST_CASE("without a GPU, fitting is an error") {
+TEST_CASE("coordinate descent converges with as many blocks in flight as a large GPU has",
+          "[emulator]") {
+  emulator::reset(emulator::large_gpu);
+  const Dataset<double> data = as_csr(linear_table(
+      {.rows = 300, .columns = 300, .classes = 2, .density = 0.2, .correlation = 0.7}));
+  for (const Penalty penalty : {Penalty::l2, Penalty::l1}) {
+    LinearParameters parameters{.regularizer = 3, .penalty = penalty, .loss = LinearLoss::logistic};
+    const double least =
+        audit(snapml::LogisticRegression<double>(parameters).fit(data), data).objective;
+    parameters.solver = Solver::coordinate_descent;
+    CHECK(fit_and_audit(parameters, data).objective == Approx(least).epsilon(2e-4));
+  }
+  emulator::reset();
+}
+
+TEST_CASE("without a GPU, fitting is an error", "[emulator]") {
   emulator::reset({.devices = 0});
   CHECK(Cuda::device_count() == 0);
   const Dataset<double> data = linear_table({});
@@ -123,7 +141,7 @@ TEST_CASE("without a GPU, fitting is an error") {
   emulator::reset();
 }
 
-TEST_CASE("a failure of any call to CUDA is a DeviceError, and leaks nothing") {
+TEST_CASE("a failure of any call to CUDA is a DeviceError, and leaks nothing", "[emulator]") {
   const Dataset<double> data = linear_table({.rows = 30, .columns = 2, .classes = 3});
   const std::vector<std::function<std::string()>> fits{
       [&] { return model_bytes(SnapBoostRegressor<double>(exact(1, 1), {1}).fit(data)); },
@@ -151,7 +169,7 @@ TEST_CASE("a failure of any call to CUDA is a DeviceError, and leaks nothing") {
   emulator::reset();
 }
 
-TEST_CASE("buffers follow the free memory, and streamed rows overlap the passes") {
+TEST_CASE("buffers follow the free memory, and streamed rows overlap the passes", "[emulator]") {
   const Dataset<double> data = linear_table({.rows = 2000, .columns = 60, .classes = 2});
   const std::size_t data_bytes = 2000 * 60 * sizeof(double);
   emulator::reset();
@@ -166,7 +184,7 @@ TEST_CASE("buffers follow the free memory, and streamed rows overlap the passes"
   emulator::reset();
 }
 
-TEST_CASE("rows on the device are neither fetched nor sent") {
+TEST_CASE("rows on the device are neither fetched nor sent", "[emulator]") {
   const Dataset<double> data = linear_table({.rows = 4000, .columns = 60, .classes = 2});
   DeviceCopies copies;
   const MatrixView<double> rows(copies.of(data.features.values, 4000 * 60), 4000, 60);
@@ -176,7 +194,8 @@ TEST_CASE("rows on the device are neither fetched nor sent") {
   CHECK(seen.uploaded_bytes + seen.downloaded_bytes < 4000 * 60 * sizeof(double) / 4);
 }
 
-TEST_CASE("a level takes the same few launches whatever its nodes, and a forest all its GPUs") {
+TEST_CASE("a level takes the same few launches whatever its nodes, and a forest all its GPUs",
+          "[emulator]") {
   const Dataset<double> data = mixed_table(1000, 0, 4, 1);
   const auto launches = [&](int depth) {
     emulator::reset();

@@ -13,6 +13,8 @@ namespace snapml::tool {
 
 enum class Precision { automatic, single, twice };
 
+enum class Device { cpu, cuda };
+
 struct Request {
   std::string estimator;
   std::string data;
@@ -26,6 +28,9 @@ struct Request {
   Precision precision = Precision::automatic;
   std::optional<FileFormat> output_format;
   std::optional<InstructionSet> instruction_set;
+  Device device = Device::cpu;
+  std::vector<int> device_ids;
+  std::size_t device_megabytes = 0;
   std::optional<int> tree;
   bool graphviz = false;
   bool leaves = false;

@@ -11,6 +11,7 @@
 
 namespace {
 
+using snapml::tool::Device;
 using snapml::tool::Precision;
 using snapml::tool::Request;
 
@@ -165,13 +166,19 @@ void add_train(CLI::App& app, Request& request) {
       ->add_option("--path", request.path,
                    "Regularizers for a linear model to be solved at in turn, or auto")
       ->type_name("VALUE,...");
-  const auto check_device = [](const std::string& device) {
-    if (device != "cpu")
-      throw snapml::ParameterError("this snapml has no CUDA backend; use --device cpu");
-  };
-  command->add_option_function<std::string>("--device", check_device, "Where to train")
-      ->check(CLI::IsMember({"cpu", "cuda"}))
-      ->type_name("");
+  add_choice<Device>(command, "--device", request.device,
+                     {{"cpu", Device::cpu}, {"cuda", Device::cuda}}, "Where to train");
+  command
+      ->add_option("--device-ids", request.device_ids,
+                   "The GPUs to use. A forest takes them all, and other models the first")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("N,...");
+  command
+      ->add_option("--device-memory", request.device_megabytes,
+                   "The most to use on each GPU; by default, whatever is free")
+      ->check(CLI::Range(1, 1 << 30))
+      ->type_name("MiB");
   add_enumeration(command, "--instruction-set", request.instruction_set,
                   "By default, the widest that the processor has");
   add_precision(command, request);

@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "describe.hpp"
+#include "device.hpp"
 #include "estimators.hpp"
 #include "input.hpp"
 #include "progress_bar.hpp"
@@ -110,9 +111,10 @@ template <Linear Estimator, class Scalar>
 void fit(const Request& request, Estimator& estimator, const Dataset<Scalar>& data,
          const Dataset<Scalar>* validation, const LinearOptions& options, Report& report) {
   warn_of_idle_flags(request, estimator.parameters());
-  const std::vector<Estimator> fits =
-      request.path.empty() ? std::vector{estimator.fit(data, options)}
-                           : estimator.fit_path(data, path_of(request.path), options);
+  const std::vector<Estimator> fits = fit_on_device(request, estimator, [&](auto& own) {
+    return request.path.empty() ? std::vector{own.fit(data, options)}
+                                : own.fit_path(data, path_of(request.path), options);
+  });
   double best = std::numeric_limits<double>::infinity();
   for (const Estimator& each : fits) {
     Metric metric{};
@@ -138,17 +140,17 @@ void fit(const Request& request, Estimator& estimator, const Dataset<Scalar>& da
 template <Cart Estimator, class Scalar>
 void fit(const Request& request, Estimator& estimator, const Dataset<Scalar>& data,
          const Dataset<Scalar>* validation, const CartOptions& options, Report& report) {
-  estimator.fit(data, options);
+  fit_on_device(request, estimator, data, options);
   if (validation == nullptr) return;
   keep_if_refused(request, estimator,
                   [&] { add_validation(report, estimator.evaluate(*validation)); });
 }
 
 template <class Estimator, class Scalar>
-void fit(const Request& /*request*/, Estimator& estimator, const Dataset<Scalar>& data,
+void fit(const Request& request, Estimator& estimator, const Dataset<Scalar>& data,
          const Dataset<Scalar>* validation, SnapBoostOptions<Scalar> options, Report& /*report*/) {
   options.validation = validation;
-  estimator.fit(data, options);
+  fit_on_device(request, estimator, data, options);
 }
 
 template <class Estimator, class Scalar>
@@ -194,6 +196,7 @@ void train_on(const Request& request, const Dataset<Scalar>& data, const ModelFi
   report.add("read_seconds", read_by);
   report.add("train_seconds", trained_by - read_by);
   report.add("total_seconds", clock.seconds());
+  report.add("device", request.device == Device::cuda ? "cuda" : "cpu");
   report.add("threads", estimator.backend().host_team().size());
   report.add("instruction_set", to_string(estimator.backend().instruction_set_in_use()));
   report.add("peak_memory_mb", peak_megabytes());
@@ -235,6 +238,7 @@ void train(const Request& request) {
     }
   });
   path_of(request.path);
+  check_device(request);
   check_output(request.output, {request.data, request.validation});
   if (request.output == "-")
     detail::fail<ParameterError>("the model must go to a file, not to standard output");

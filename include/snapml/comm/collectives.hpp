@@ -2,6 +2,7 @@
 #pragma once
 
 #include <exception>
+#include <optional>
 #include <type_traits>
 #include <vector>
 
@@ -117,6 +118,14 @@ inline void fail_together(Communicator& ranks, FunctionRef<void()> work) {
   for (const std::string& other : messages) {
     if (!other.empty()) throw Error(other);
   }
+}
+
+/// The same for work that makes something, for which a device may have too little memory.
+template <class Make>
+auto make_together(Communicator& ranks, const Make& make) {
+  std::optional<decltype(make())> made;
+  fail_together(ranks, [&] { made.emplace(make()); });
+  return std::move(*made);
 }
 
 }  // namespace snapml::detail

@@ -70,8 +70,8 @@ class RandomKey {
       }
     } while (index >= size);
     // A small network favours some places; turning the result makes all equally likely.
-    index += below(0, size);
-    return index < size ? index : index - size;
+    const std::uint32_t turn = below(0, size);
+    return index < size - turn ? index + turn : index - (size - turn);
   }
 
  private:

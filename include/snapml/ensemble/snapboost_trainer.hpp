@@ -35,7 +35,8 @@ class SnapBoostTrainer {
     const SnapBoostPlan plan(parameters_, model_.loss, problem_.totals,
                              problem_.validation.has_value(), typical_hessian());
     const Binning binning = bin_features();
-    const auto binned = backend_.bin(problem_.training.data.features, binning);
+    const auto binned = make_together(
+        ranks_, [&] { return backend_.bin(problem_.training.data.features, binning); });
     if (problem_.validation)
       problem_.validation->data = backend_.keep_near(problem_.validation->data);
     hold_out(plan);

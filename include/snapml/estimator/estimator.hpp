@@ -42,7 +42,18 @@ class Estimator : public Fitted<typename Family::Model, ScalarType, Backend> {
   template <class Targets>
   Derived& fit(const MatrixView<Scalar>& features, const Targets& targets,
                const Options& options = {}) {
-    return fit(Dataset<Scalar>(features, targets), options);
+    if constexpr (requires {
+                    targets.size_bytes();
+                    requires std::is_arithmetic_v<typename Targets::value_type>;
+                  }) {
+      // A span may be of a device's memory, and so cannot be converted before the backend sees it.
+      return fit(Dataset<Scalar>(
+                     features,
+                     this->backend().admit(std::span<const typename Targets::value_type>(targets))),
+                 options);
+    } else {
+      return fit(Dataset<Scalar>(features, targets), options);
+    }
   }
 
   /// The usual metrics for the kind of model, over the rows of all ranks.

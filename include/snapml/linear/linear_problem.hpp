@@ -54,7 +54,8 @@ class LinearProblem {
       : backend(given_backend),
         ranks(given_ranks),
         responses(given),
-        design(backend.make_design(matrix, column_count, given)),
+        design(
+            make_together(ranks, [&] { return backend.make_design(matrix, column_count, given); })),
         own_rows(matrix.rows),
         rows(static_cast<double>(sum_count(ranks, matrix.rows))),
         columns(column_count),

@@ -100,7 +100,8 @@ class CartTrainer {
   /// In waves, between which the ranks share their trees and progress is reported.
   void grow_trees(const CartTask& task, FitReport& report) {
     const auto trees = static_cast<std::size_t>(parameters_.n_estimators);
-    const auto table = backend_.encode(training_.data.features, task.binning);
+    const auto table = make_together(
+        ranks_, [&] { return backend_.encode(training_.data.features, task.binning); });
     const std::vector<Backend> shares =
         backend_.share_among(divide_up(trees, ranks_.size()), table);
     const ThreadTeam team(static_cast<int>(shares.size()));

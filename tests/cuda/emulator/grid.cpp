@@ -1,81 +1,35 @@
 // A few blocks are resident at once. A thread that is picked at random runs until it has to wait,
-// or now and then until an atomic operation.
+// or now and then until an atomic operation. In half of the launches the pick favours the thread
+// that became ready last, so that one warp runs far ahead of the others.
 
 #include "grid.hpp"
 
-#include <sanitizer/common_interface_defs.h>
-
-#include <boost/context/fiber.hpp>
-#include <boost/context/protected_fixedsize_stack.hpp>
 #include <filesystem>
 #include <list>
 #include <map>
 #include <numeric>
 
-#include "guarded_memory.hpp"
+#include "fiber.hpp"
 
 namespace emulator {
 namespace {
 
-namespace context = boost::context;
-
-/// Runs one CUDA thread after another. ASan is told of every change of stack.
-class Fiber {
- public:
-  explicit Fiber(void (*work)()) : stack_(Stacks(stack_bytes).allocate()) {
-    own_ = {std::allocator_arg, context::preallocated(stack_.sp, stack_.size, stack_),
-            Stacks(stack_bytes), [this, work](context::fiber&& caller) -> context::fiber {
-              caller_ = std::move(caller);
-              arrive(nullptr, &caller_stack_);
-              for (;; suspend()) work();
-            }};
-  }
-
-  void resume() {
-    void* frames = nullptr;
-    leave(&frames, {static_cast<char*>(stack_.sp) - stack_.size, stack_.size});
-    own_ = std::move(own_).resume();
-    Extent left;
-    arrive(frames, &left);
-  }
-
-  void suspend() {
-    void* frames = nullptr;
-    leave(&frames, caller_stack_);
-    caller_ = std::move(caller_).resume();
-    arrive(frames, &caller_stack_);
-  }
-
- private:
-  using Stacks = context::protected_fixedsize_stack;
-  static constexpr std::size_t stack_bytes = 128 << 10;
-
-  struct Extent {
-    const void* bottom = nullptr;
-    std::size_t size = 0;
-  };
-
-  static void leave([[maybe_unused]] void** frames, [[maybe_unused]] Extent to) {
-    if constexpr (is_sanitized) __sanitizer_start_switch_fiber(frames, to.bottom, to.size);
-  }
-
-  static void arrive([[maybe_unused]] void* frames, [[maybe_unused]] Extent* from) {
-    if constexpr (is_sanitized) __sanitizer_finish_switch_fiber(frames, &from->bottom, &from->size);
-  }
-
-  context::stack_context stack_;
-  Extent caller_stack_;
-  context::fiber own_;
-  context::fiber caller_;
-};
-
 struct Block;
+
+struct Copy {
+  void* to;
+  const void* from;
+  std::size_t bytes;
+  std::size_t batch;
+};
 
 struct Thread {
   Block* block;
   unsigned index;
   Fiber* fiber = nullptr;
   bool has_ended = false;
+  std::vector<Copy> copies{};
+  std::size_t batches = 0;
 };
 
 /// Where some threads wait for each other. One that has been let go may come back before the
@@ -120,9 +74,10 @@ class Grid {
     running = this;
     gridDim = shape_;
     blockDim = run_.config.blockDim;
-    for (int i = 0; i < resident_blocks; ++i) start_block();
+    for (int i = 0; i < run_.settings.resident_blocks; ++i) start_block();
+    const bool is_greedy = draw(2) == 0;
     while (!ready_.empty() && fault_.empty()) {
-      std::swap(ready_[draw(ready_.size())], ready_.back());
+      if (!is_greedy || draw(256) == 0) stir();
       current_ = ready_.back();
       ready_.pop_back();
       step();
@@ -159,14 +114,33 @@ class Grid {
   void maybe_yield() {
     if (draw(16) != 0) return;
     ready_.push_back(current_);
+    stir();
     current_->fiber->suspend();
+  }
+
+  void start_copy(void* to, const void* from, std::size_t bytes) {
+    const auto addresses =
+        reinterpret_cast<std::uintptr_t>(to) | reinterpret_cast<std::uintptr_t>(from);
+    if ((bytes != 4 && bytes != 8 && bytes != 16) || addresses % bytes != 0)
+      fault_ = "a misaligned copy to shared memory";
+    // Whatever was there cannot be relied on from now on.
+    std::memset(to, 0xFF, bytes);
+    current_->copies.push_back({to, from, bytes, current_->batches});
+  }
+
+  void commit_copies() { ++current_->batches; }
+
+  void await_copies(std::size_t batches) {
+    std::erase_if(current_->copies, [&](const Copy& copy) {
+      const bool lands = copy.batch + batches < current_->batches;
+      if (lands) std::memcpy(copy.to, copy.from, copy.bytes);
+      return lands;
+    });
   }
 
   void* shared_memory() const { return current_->block->shared.data(); }
 
  private:
-  static constexpr int resident_blocks = 3;
-
   /// Fibers are never destroyed, because one that a fault has stranded could not be unwound.
   struct Fibers {
     std::list<Fiber> all;
@@ -182,6 +156,8 @@ class Grid {
     random_ = random_ * 6364136223846793005U + 1442695040888963407U;
     return (random_ >> 32) * bound >> 32;
   }
+
+  void stir() { std::swap(ready_[draw(ready_.size())], ready_.back()); }
 
   void start_block() {
     if (unstarted_.empty()) return;
@@ -224,6 +200,7 @@ class Grid {
   void meet(Meeting& meeting, std::size_t members) {
     meeting.waiting.push_back(current_);
     if (meeting.waiting.size() == members) {
+      if (draw(2) == 0) std::reverse(meeting.waiting.begin(), meeting.waiting.end());
       ready_.insert(ready_.end(), meeting.waiting.begin(), meeting.waiting.end());
       meeting.waiting.clear();
       meeting.turn ^= 1;
@@ -237,7 +214,7 @@ class Grid {
       const std::string name =
           std::filesystem::path(site.first).filename().string() + ":" + std::to_string(site.second);
       run_.barriers.insert(name);
-      entry->second = name == run_.removed_barrier;
+      entry->second = name == run_.settings.removed_barrier;
     }
     return entry->second;
   }
@@ -266,6 +243,14 @@ bool meet_block(bool vote, const char* file, int line) {
 }
 
 void maybe_yield() { Grid::running->maybe_yield(); }
+
+void start_copy(void* to, const void* from, std::size_t bytes) {
+  Grid::running->start_copy(to, from, bytes);
+}
+
+void commit_copies() { Grid::running->commit_copies(); }
+
+void await_copies(std::size_t batches) { Grid::running->await_copies(batches); }
 
 void* shared_memory() { return Grid::running->shared_memory(); }
 

@@ -11,7 +11,7 @@ struct GridRun {
   const cudaLaunchConfig_t& config;
   const std::function<void()>& thread;
   std::mt19937_64& random;
-  const std::string& removed_barrier;
+  const Settings& settings;
   /// Gets the places of the barriers that were reached.
   std::set<std::string>& barriers;
 };

@@ -3,6 +3,7 @@
 
 #include <cuda_runtime.h>
 
+#include <cstdlib>
 #include <deque>
 #include <list>
 #include <map>
@@ -42,10 +43,11 @@ struct Allocation {
 
 struct Machine {
   std::recursive_mutex mutex;
-  Settings settings;
+  Settings settings = std::getenv("SNAPML_EMULATE_LARGE_GPU") != nullptr ? large_gpu : Settings();
   Statistics statistics;
   std::mt19937_64 random{settings.seed};
   std::map<const std::byte*, Allocation> allocations;
+  std::map<const std::byte*, std::vector<std::byte>> pinned;
   std::list<CUstream_st> streams;
   std::map<std::pair<int, const void*>, std::size_t> allowed_shared_bytes;
   /// What a kernel did wrong, until a call has reported it.
@@ -60,6 +62,11 @@ struct Machine {
     return first + bytes <= found.memory.data() + found.memory.size() ? &found : nullptr;
   }
 
+  bool is_pinned(const void* address) const {
+    const auto after = pinned.upper_bound(static_cast<const std::byte*>(address));
+    return after != pinned.begin() && address <= &std::prev(after)->second.back();
+  }
+
   std::size_t used_bytes(int device) const {
     std::size_t bytes = 0;
     for (const auto& [start, each] : allocations)
@@ -67,10 +74,10 @@ struct Machine {
     return bytes;
   }
 
-  /// Runs jobs from streams picked at random, until `awaited` is empty or, if it is null, all are.
-  void run(const CUstream_st* awaited) {
+  /// Runs jobs from streams picked at random, until `is_done` or until there are none.
+  void run(const std::function<bool()>& is_done = [] { return false; }) {
     for (const auto& [start, each] : allocations) each.memory.show();
-    while (awaited == nullptr || !awaited->jobs.empty()) {
+    while (!is_done()) {
       std::vector<CUstream_st*> ready;
       for (CUstream_st& stream : streams) {
         if (!stream.jobs.empty() && (!stream.jobs[0].after || *stream.jobs[0].after))

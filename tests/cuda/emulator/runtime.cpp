@@ -34,8 +34,9 @@ CUstream_st& stream_of(cudaStream_t handle) {
   return *stream;
 }
 
+/// Null is every stream.
 cudaError_t wait_for(const CUstream_st* stream) {
-  machine.run(stream);
+  machine.run([&] { return stream != nullptr && stream->jobs.empty(); });
   if (machine.fault.empty()) return cudaSuccess;
   return refuse(cudaErrorLaunchFailure, std::exchange(machine.fault, {}));
 }
@@ -73,7 +74,7 @@ bool fits_limits(const cudaLaunchConfig_t& config, const void* kernel) {
 
 void reset(const Settings& settings) {
   const std::lock_guard lock(machine.mutex);
-  machine.run(nullptr);
+  machine.run();
   machine.fault.clear();
   machine.settings = settings;
   machine.statistics = {};
@@ -124,8 +125,8 @@ cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel,
     machine.statistics.devices_used.insert(current_device);
     const auto run = [config, thread = std::move(thread)] {
       if (!machine.fault.empty()) return;
-      machine.fault = run_grid({config, thread, machine.random, machine.settings.removed_barrier,
-                                machine.statistics.barriers});
+      machine.fault =
+          run_grid({config, thread, machine.random, machine.settings, machine.statistics.barriers});
     };
     return add_job(config.stream, {run, nullptr, true});
   });
@@ -195,9 +196,25 @@ cudaError_t cudaMalloc(void** block, std::size_t bytes) {
 // It cannot be told to fail, so that a leak is always the caller's.
 cudaError_t cudaFree(void* block) {
   const std::lock_guard lock(machine.mutex);
-  machine.run(nullptr);
+  machine.run();
   return machine.allocations.erase(static_cast<std::byte*>(block)) == 1 ? cudaSuccess
                                                                         : cudaErrorInvalidValue;
+}
+
+cudaError_t cudaMallocHost(void** block, std::size_t bytes) {
+  return call([&] {
+    std::vector<std::byte> memory(bytes);
+    std::byte* start = memory.data();
+    machine.pinned.emplace(start, std::move(memory));
+    return *block = start, cudaSuccess;
+  });
+}
+
+cudaError_t cudaFreeHost(void* block) {
+  const std::lock_guard lock(machine.mutex);
+  machine.run();
+  return machine.pinned.erase(static_cast<std::byte*>(block)) == 1 ? cudaSuccess
+                                                                   : cudaErrorInvalidValue;
 }
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
@@ -226,7 +243,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
   return cudaMemcpy2DAsync(to, bytes, from, bytes, bytes, 1, kind, stream);
 }
 
-// As with pageable memory, an upload reads its bytes at once, and a download waits for them.
+// An upload reads pageable memory at once, and pinned memory only when its turn comes.
 cudaError_t cudaMemcpy2DAsync(void* to, std::size_t to_pitch, const void* from,
                               std::size_t from_pitch, std::size_t width, std::size_t height,
                               cudaMemcpyKind /*kind*/, cudaStream_t stream) {
@@ -250,6 +267,8 @@ cudaError_t cudaMemcpy2DAsync(void* to, std::size_t to_pitch, const void* from,
       return machine.find(to, 1) == nullptr ? wait_for(&stream_of(stream)) : cudaSuccess;
     }
     count_upload(stream_of(stream), width * height);
+    if (machine.is_pinned(from))
+      return add_job(stream, {[=] { copy_lines(to, to_pitch, from, from_pitch); }});
     const auto staged = std::make_shared<std::vector<char>>(width * height);
     copy_lines(staged->data(), width, from, from_pitch);
     return add_job(stream, {[=] { copy_lines(to, to_pitch, staged->data(), width); }});
@@ -265,7 +284,7 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) 
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
   const std::lock_guard lock(machine.mutex);
-  machine.run(stream);
+  machine.run([&] { return stream->jobs.empty(); });
   machine.streams.remove_if([&](const CUstream_st& each) { return &each == stream; });
   return cudaSuccess;
 }
@@ -280,6 +299,13 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event) {
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
   return call([&] { return *event = new CUevent_st{current_device}, cudaSuccess; });
+}
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+  return call([&] {
+    machine.run([&] { return !event->is_reached || *event->is_reached; });
+    return cudaSuccess;
+  });
 }
 
 cudaError_t cudaEventDestroy(cudaEvent_t event) {

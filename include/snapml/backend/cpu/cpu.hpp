@@ -54,6 +54,11 @@ struct Cpu {
     return data;
   }
 
+  template <class Number>
+  static Values admit(std::span<const Number> numbers) {
+    return numbers;
+  }
+
   /// The same data, wherever the backend can best read it again and again.
   template <class Scalar>
   static Dataset<Scalar> keep_near(const Dataset<Scalar>& data) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <atomic>
+#include <map>
+#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -16,8 +18,17 @@ struct PredictionPlans;
 
 namespace cuda {
 
-/// For each device, the bytes that a backend and its copies hold there.
-using MemoryUse = std::array<std::atomic<std::size_t>, 256>;
+/// What a backend and its copies share.
+struct Resources {
+  /// For each device, the bytes that they hold there.
+  std::array<std::atomic<std::size_t>, 256> used_bytes{};
+  /// cuBLAS handles that are not in use, by device. Making one takes milliseconds.
+  std::multimap<int, std::shared_ptr<void>> idle_handles;
+  std::mutex handles_mutex;
+};
+
+/// A copy on the host, or null if the host can read the bytes where they are.
+std::shared_ptr<const void> copy_if_on_device(const void* start, std::size_t bytes);
 
 }  // namespace cuda
 }  // namespace detail
@@ -31,7 +42,7 @@ struct Cuda {
   std::vector<int> device_ids{};
   /// The most bytes to hold on each device. 0 allows whatever is free.
   std::size_t memory_limit = 0;
-  std::shared_ptr<detail::cuda::MemoryUse> memory_use = std::make_shared<detail::cuda::MemoryUse>();
+  std::shared_ptr<detail::cuda::Resources> resources = std::make_shared<detail::cuda::Resources>();
 
   /// 0 if there is no GPU, or no driver.
   static int device_count();
@@ -53,6 +64,14 @@ struct Cuda {
 
   template <class Scalar>
   Dataset<Scalar> admit(const Dataset<Scalar>& data) const;
+  template <class Number>
+  Values admit(std::span<const Number> numbers) const {
+    devices_in_use();
+    const auto copy = detail::cuda::copy_if_on_device(numbers.data(), numbers.size_bytes());
+    if (!copy) return numbers;
+    const auto* first = static_cast<const Number*>(copy.get());
+    return std::vector<double>(first, first + numbers.size());
+  }
   template <class Scalar>
   Dataset<Scalar> keep_near(const Dataset<Scalar>& data) const;
 

@@ -14,6 +14,7 @@ namespace emulator {
 struct Settings {
   int devices = 2;
   int processors = 2;
+  int resident_blocks = 3;
   std::size_t memory_bytes = std::size_t{4} << 30;
   std::size_t shared_bytes = 64 << 10;
   /// Of the order in which threads, blocks and streams take turns.
@@ -23,6 +24,10 @@ struct Settings {
   /// The runtime call that is to fail, counted from 1.
   std::size_t failing_call = 0;
 };
+
+/// The shape of an H100. A program starts with it if SNAPML_EMULATE_LARGE_GPU is set.
+inline const Settings large_gpu{
+    .processors = 132, .resident_blocks = 264, .shared_bytes = 227 << 10};
 
 struct Statistics {
   std::size_t calls = 0;
@@ -55,11 +60,15 @@ struct WarpValues {
   }
 };
 
-/// These are for kernels. Each may let other threads run.
+/// These are for kernels. The first three let other threads run.
 WarpValues meet_warp(unsigned mask, const void* value, std::size_t bytes);
 bool meet_block(bool vote, const char* file, int line);
 void maybe_yield();
 void* shared_memory();
+void start_copy(void* to, const void* from, std::size_t bytes);
+void commit_copies();
+/// Leaves the last few batches in flight.
+void await_copies(std::size_t batches);
 
 template <class T>
 WarpValues meet_warp(const T& value, unsigned mask = ~0U) {

@@ -1,0 +1,149 @@
+// Times the CUDA backend beside its targets, and leaves the data in a folder for the peers.
+//
+// time_gpu FOLDER [SHARE]    SHARE scales the rows and the trees down, for a trial run.
+
+#include <cuda_runtime.h>
+
+#include <cstdio>
+#include <fstream>
+#include <snapml/snapml.hpp>
+
+#include "../generated.hpp"
+
+namespace snapml::benchmarks {
+namespace {
+
+void must(cudaError_t status) {
+  if (status != cudaSuccess) throw Error(cudaGetErrorString(status));
+}
+
+/// The least of a few runs.
+double seconds_of(int runs, const std::function<void()>& work) {
+  double least = std::numeric_limits<double>::infinity();
+  for (int run = 0; run < runs; ++run) {
+    const detail::Stopwatch clock;
+    work();
+    least = std::min(least, clock.seconds());
+  }
+  return least;
+}
+
+/// Bytes read and written in a second.
+double copy_bandwidth(std::size_t bytes) {
+  void* block = nullptr;
+  must(cudaMalloc(&block, 2 * bytes));
+  const std::unique_ptr<void, cudaError_t (*)(void*)> owner(block, cudaFree);
+  const double seconds = seconds_of(10, [&] {
+    must(cudaMemcpy(static_cast<char*>(block) + bytes, block, bytes, cudaMemcpyDefault));
+    must(cudaDeviceSynchronize());
+  });
+  return 2 * static_cast<double>(bytes) / seconds;
+}
+
+class Suite {
+ public:
+  Suite(std::string folder, double share)
+      : folder_(std::move(folder)), share_(share), results_(folder_ + "/ours.txt") {
+    results_.precision(17);
+  }
+
+  void run() {
+    const Dataset<float> tall = dense_task(scaled(11e6), 28, 2);
+    const Dataset<float> wide = dense_task(scaled(4e5), 784, 2);
+    // The first call to CUDA, and to cuBLAS, is paid once by a process.
+    const double start = seconds_of(1, [&] {
+      LogisticRegression<float, Cuda>().fit(
+          tall.slice(0, std::min<std::size_t>(tall.rows(), 5000)));
+    });
+    std::printf("Starting CUDA and cuBLAS: %.2f s, not counted below\n", start);
+    const double bandwidth = copy_bandwidth(tall.rows() * tall.columns() * sizeof(float));
+    std::printf("Copy bandwidth: %.0f GB/s\n", bandwidth / 1e9);
+    time_boosting(tall);
+    time_logistic("tall", tall, bandwidth);
+    time_logistic("wide", wide, bandwidth);
+    time_forest(tall.slice(0, scaled(4e6)), 8);
+    time_forest(tall.slice(0, scaled(1e6)), std::nullopt);
+  }
+
+ private:
+  std::size_t scaled(double count) const {
+    return static_cast<std::size_t>(std::ceil(count * share_));
+  }
+
+  void time_boosting(const Dataset<float>& data) {
+    const auto rounds = static_cast<int>(scaled(500));
+    SnapBoostClassifier<float, Cuda> model({.num_round = rounds,
+                                            .max_depth = 8,
+                                            .learning_rate = 0.1,
+                                            .lambda_l2 = 1,
+                                            .subsample = 1,
+                                            .colsample_bynode = 1,
+                                            .min_child_weight = 1});
+    const double seconds = seconds_of(2, [&] { model.fit(data); });
+    const double loss = model.evaluate(data)[1].value;
+    std::printf(
+        "SnapBoost, %zu x %zu, %d trees of depth 8: %.2f s (target 2.5), of which %.2f s "
+        "before the first tree; training log loss %.4f\n",
+        data.rows(), data.columns(), rounds, seconds, model.report().preparation_seconds, loss);
+    results_ << "boosting tall " << data.columns() << ' ' << seconds << ' ' << rounds << '\n';
+  }
+
+  void time_logistic(const std::string& name, const Dataset<float>& data, double bandwidth) {
+    const std::vector<std::uint16_t> labels(data.targets.begin(), data.targets.end());
+    const std::size_t bytes = data.rows() * data.columns() * sizeof(float);
+    Cuda::Design design = Cuda().make_design(data.features, data.columns(), {{{}, labels}, {}, {}});
+    const detail::Vector coefficients(data.columns() + 1, 0.01);
+    detail::Vector gradient(coefficients.size());
+    const double pass = seconds_of(10, [&] {
+      design.evaluate({LinearLoss::logistic}, coefficients, {.precise = false}, gradient);
+    });
+    LogisticRegression<float, Cuda> model;
+    const double fit = seconds_of(3, [&] { model.fit(data); });
+    std::printf(
+        "Logistic, %zu x %zu: a pass takes %.3f ms and reads the features at %.0f%% of the "
+        "copy bandwidth (target 80%%); the fit takes %.3f s, and %.3f s on the CPU\n",
+        data.rows(), data.columns(), 1e3 * pass,
+        100 * static_cast<double>(bytes) / pass / bandwidth, fit,
+        seconds_of(2, [&] { LogisticRegression<float>().fit(data); }));
+    const double least =
+        LogisticRegression<float, Cuda>({.tol = 1e-8}).fit(data).model().outcome.objective;
+    results_ << "logistic " << name << ' ' << data.columns() << ' ' << fit << ' ' << least << '\n';
+    write(name + ".x", data.features.values, bytes);
+    write(name + ".y", labels.data(), labels.size() * sizeof(labels[0]));
+  }
+
+  void time_forest(const Dataset<float>& data, std::optional<int> depth) const {
+    const RandomForestParameters parameters{.n_estimators = static_cast<int>(scaled(128)),
+                                            .max_depth = depth};
+    const double gpu =
+        seconds_of(2, [&] { RandomForestClassifier<float, Cuda>(parameters).fit(data); });
+    const double cpu = seconds_of(1, [&] { RandomForestClassifier<float>(parameters).fit(data); });
+    std::printf(
+        "Forest, %zu x %zu, %d %s trees: %.2f s, %.1fx the CPU's %zu threads (target 10x)\n",
+        data.rows(), data.columns(), parameters.n_estimators, depth ? "depth-8" : "full", gpu,
+        cpu / gpu, Cpu().host_team().size());
+  }
+
+  void write(const std::string& name, const void* bytes, std::size_t count) const {
+    std::ofstream file(folder_ + "/" + name, std::ios::binary);
+    if (!file.write(static_cast<const char*>(bytes), static_cast<std::streamsize>(count)).flush())
+      throw FileError("cannot write " + folder_ + "/" + name);
+  }
+
+  std::string folder_;
+  double share_;
+  std::ofstream results_;
+};
+
+}  // namespace
+}  // namespace snapml::benchmarks
+
+int main(int count, char** arguments) try {
+  if (count < 2) throw snapml::ParameterError("usage: time_gpu FOLDER [SHARE]");
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  snapml::Cuda().devices_in_use();
+  snapml::benchmarks::Suite(arguments[1], count > 2 ? std::stod(arguments[2]) : 1).run();
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}
