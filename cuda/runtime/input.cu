@@ -182,6 +182,7 @@ std::optional<std::pair<std::size_t, std::size_t>> Cuda::find_fraction(
   return detail::find_fraction(Dataset<Scalar>(matrix).on_host().features, checked);
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
 #define SNAPML_INSTANTIATE_INPUT(Scalar)                                                         \
   template Dataset<Scalar> detail::cuda::gather_dense(const Cuda&, const MatrixView<Scalar>&,    \
                                                       std::span<const std::uint32_t>, Interval); \
@@ -194,6 +195,7 @@ std::optional<std::pair<std::size_t, std::size_t>> Cuda::find_fraction(
       const Binning&, Interval) const;                                                           \
   template std::optional<std::pair<std::size_t, std::size_t>> Cuda::find_fraction(               \
       const MatrixView<Scalar>&, std::span<const std::uint8_t>) const
+// NOLINTEND(bugprone-macro-parentheses)
 
 SNAPML_INSTANTIATE_INPUT(float);
 SNAPML_INSTANTIATE_INPUT(double);

@@ -122,7 +122,7 @@ TEST_CASE("a tree of many classes and many values fits every row", "[cuda]") {
 
 TEST_CASE("trees whose ladders are too large for each to have room take turns", "[cuda]") {
   const Numbers labels =
-      generate(1200, [](std::size_t row) { return static_cast<double>(row / 2); });
+      generate(1200, [](std::size_t row) { return std::floor(static_cast<double>(row) / 2); });
   const Dataset<double> data = table(1, labels, labels);
   const RandomForestParameters parameters{.n_estimators = 8, .max_depth = 1};
   CHECK((model_bytes(RandomForestClassifier<double>(parameters, {8, {}, 10 << 20}).fit(data)) ==

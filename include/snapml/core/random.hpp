@@ -28,23 +28,25 @@ enum class Draw : std::uint64_t {
 
 class RandomKey {
  public:
-  constexpr RandomKey(std::int64_t seed, Draw purpose)
+  SNAPML_SHARED constexpr RandomKey(std::int64_t seed, Draw purpose)
       : state_(mix(mix(static_cast<std::uint64_t>(seed)) + static_cast<std::uint64_t>(purpose))) {}
 
   /// An independent stream for one round, tree or node.
-  constexpr RandomKey child(std::uint64_t index) const { return RandomKey(bits(index)); }
+  SNAPML_SHARED constexpr RandomKey child(std::uint64_t index) const {
+    return RandomKey(bits(index));
+  }
 
-  constexpr std::uint64_t bits(std::uint64_t counter) const {
+  SNAPML_SHARED constexpr std::uint64_t bits(std::uint64_t counter) const {
     return mix(state_ + (counter + 1) * golden);
   }
 
   /// Uniform on 0 to `bound` - 1.
-  constexpr std::uint32_t below(std::uint64_t counter, std::uint32_t bound) const {
+  SNAPML_SHARED constexpr std::uint32_t below(std::uint64_t counter, std::uint32_t bound) const {
     return static_cast<std::uint32_t>((bits(counter) >> 32) * bound >> 32);
   }
 
   /// Uniform between 0 and 1, and never either.
-  constexpr double uniform(std::uint64_t counter) const {
+  SNAPML_SHARED constexpr double uniform(std::uint64_t counter) const {
     return (static_cast<double>(bits(counter) >> 12) + 0.5) * 0x1p-52;
   }
 
@@ -57,7 +59,7 @@ class RandomKey {
 
   /// Where `index` lands in this key's shuffle of 0 to `size` - 1, without building the shuffle:
   /// a Feistel network, applied again until the result is in range.
-  constexpr std::uint32_t shuffled(std::uint32_t index, std::uint32_t size) const {
+  SNAPML_SHARED constexpr std::uint32_t shuffled(std::uint32_t index, std::uint32_t size) const {
     unsigned half = 1;
     while ((std::uint64_t{1} << (2 * half)) < size) ++half;
     const std::uint32_t mask = (1U << half) - 1;
@@ -77,10 +79,10 @@ class RandomKey {
  private:
   static constexpr std::uint64_t golden = 0x9E3779B97F4A7C15;
 
-  constexpr explicit RandomKey(std::uint64_t state) : state_(state) {}
+  SNAPML_SHARED constexpr explicit RandomKey(std::uint64_t state) : state_(state) {}
 
   // The finaliser of SplitMix64.
-  constexpr static std::uint64_t mix(std::uint64_t x) {
+  SNAPML_SHARED constexpr static std::uint64_t mix(std::uint64_t x) {
     x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9ULL;
     x = (x ^ x >> 27) * 0x94D049BB133111EBULL;
     return x ^ x >> 31;
