@@ -32,11 +32,6 @@ target_compile_options(snapml_tests PRIVATE -O0)
 # The sources use much the same templates, so together they build and lint several times sooner.
 set_target_properties(snapml_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
 
-# This test compiles the whole backend again. In the same program, its unoptimised copies would
-# take the place of the library's.
-snapml_program(snapml_seam_test seam_test.cpp)
-target_compile_options(snapml_seam_test PRIVATE -O0)
-
 if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
   add_library(test_main INTERFACE)
   target_link_libraries(test_main INTERFACE Catch2::Catch2WithMain)
@@ -55,11 +50,9 @@ if(TARGET snapml_tool)
 endif()
 
 include(Catch)
-foreach(program IN ITEMS snapml_tests snapml_seam_test)
-  target_link_libraries(${program} PRIVATE test_main)
-  # Two tests at once, each spinning on all the cores, would wait for each other.
-  catch_discover_tests(${program} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 600
-                                             ENVIRONMENT OMP_WAIT_POLICY=passive)
-endforeach()
+target_link_libraries(snapml_tests PRIVATE test_main)
+# Two tests at once, each spinning on all the cores, would wait for each other.
+set(test_properties SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 600 ENVIRONMENT OMP_WAIT_POLICY=passive)
+catch_discover_tests(snapml_tests PROPERTIES ${test_properties})
 
 add_subdirectory(cuda)

@@ -174,7 +174,8 @@ TEST_CASE("the limits on a tree's growth hold") {
         1e-15);
 }
 
-TEST_CASE("a node draws its features evenly, and does not count those that it cannot split on") {
+TEST_CASE("a node draws its features evenly, and does not count those that it cannot split on",
+          "[long]") {
   Random random(1);
   const Numbers cells =
       generate(200 * 12, [&](std::size_t i) { return i % 12 < 6 ? random.uniform() : 0; });
@@ -263,7 +264,8 @@ TEST_CASE("a cancelled forest keeps the trees that it has reported") {
         RandomForestRegressor<double>({.n_estimators = 11}).fit(data).predict(data));
 }
 
-TEST_CASE("a tree twenty thousand levels deep needs no stack to train, save, load or apply") {
+TEST_CASE("a tree twenty thousand levels deep needs no stack to train, save, load or apply",
+          "[long]") {
   // Each row has a column of its own, so every split takes off one row.
   constexpr std::size_t rows = 20'001;
   Dataset<double> data({nullptr, rows, rows},

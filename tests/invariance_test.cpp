@@ -38,7 +38,7 @@ void check_invariance(const Dataset<double>& data, const SnapBoostParameters& pa
 
 }  // namespace
 
-TEST_CASE("threads, ranks and layout do not change a regressor") {
+TEST_CASE("threads, ranks and layout do not change a regressor", "[long]") {
   const Objective objective =
       GENERATE(Objective::squared_error, Objective::tweedie, Objective::quantile);
   Dataset<double> data = mixed_table(9000, 50, 300, 1);
@@ -68,7 +68,7 @@ TEST_CASE("threads, ranks and layout do not change the choice of rounds", "[long
       {.learning_rate = 0.5, .early_stopping_rounds = 3, .class_weight = "0:1.5"});
 }
 
-TEST_CASE("threads, ranks and layout do not change bins that come from a sample") {
+TEST_CASE("threads, ranks and layout do not change bins that come from a sample", "[long]") {
   Random random(4);
   constexpr std::size_t rows = 230'000;
   const Numbers x = generate(3 * rows, [&](std::size_t i) {

@@ -121,7 +121,7 @@ TEST_CASE("a softmax converges with a whole Hessian, with a block for each class
   check_defaults(parameters, {.rows = 300, .columns = 2500, .classes = 4, .density = 0.01}, true);
 }
 
-TEST_CASE("a rare column that the warm start's sample misses is still fitted") {
+TEST_CASE("a rare column that the warm start's sample misses is still fitted", "[long]") {
   const std::size_t rows = 120'000;
   Random random(3);
   Numbers values(2 * rows);

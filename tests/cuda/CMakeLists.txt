@@ -15,8 +15,8 @@ if(TARGET snapml_cuda)
   snapml_program(snapml_gpu_tests device_memory.cpp needs_gpu.cpp)
   target_link_libraries(snapml_gpu_tests PRIVATE cuda_tests snapml::cuda CUDA::cudart_static)
   # One process, because each would take a second to start on the GPU.
-  add_test(NAME "GPU: the estimators' tests" COMMAND snapml_gpu_tests)
-  set_tests_properties("GPU: the estimators' tests" PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1200)
+  add_test(NAME "gpu/the estimators' tests" COMMAND snapml_gpu_tests)
+  set_tests_properties("gpu/the estimators' tests" PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1200)
 endif()
 
 if(NOT SNAPML_EMULATOR)
@@ -33,13 +33,12 @@ snapml_warnings(emulated_cuda)
 
 snapml_program(snapml_emulator_tests device_memory.cpp emulator_test.cpp)
 target_link_libraries(snapml_emulator_tests PRIVATE cuda_tests emulated_cuda)
-catch_discover_tests(snapml_emulator_tests TEST_PREFIX "emulator: " TEST_SPEC "~[long]"
-                     PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 600
-                                ENVIRONMENT OMP_WAIT_POLICY=passive)
+catch_discover_tests(snapml_emulator_tests TEST_PREFIX emulator/ TEST_SPEC "~[long]"
+                     PROPERTIES ${test_properties})
 
 if(TARGET snapml_cuda AND TARGET snapml_commands)
   add_executable(snapml_emulated)
   target_link_libraries(snapml_emulated PRIVATE snapml_commands emulated_cuda)
-  add_test(NAME "emulator: the tool trains on a GPU"
+  add_test(NAME "emulator/the tool trains on a GPU"
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-tool.sh $<TARGET_FILE:snapml_emulated>)
 endif()
