@@ -33,6 +33,29 @@ inline Dataset<float> dense_task(std::size_t rows, std::size_t columns, std::siz
   return data;
 }
 
+/// Correlated features of several sizes, with noisy labels from a linear score.
+inline Dataset<float> correlated_task(std::size_t rows, std::size_t columns) {
+  std::mt19937_64 engine(2);
+  std::normal_distribution<float> normal;
+  std::vector<float> truth(columns);
+  for (float& each : truth) each = 2 * normal(engine) / std::sqrt(static_cast<float>(columns));
+  detail::Buffer<float> cells(rows * columns);
+  std::vector<double> labels;
+  for (std::size_t row = 0; row < rows; ++row) {
+    float score = normal(engine);
+    float value = normal(engine);
+    for (std::size_t j = 0; j < columns; ++j) {
+      value = 0.8F * value + 0.6F * normal(engine);
+      score += truth[j] * value;
+      cells[row * columns + j] = value * static_cast<float>(1 + j % 4);
+    }
+    labels.push_back(score > 0 ? 1 : 0);
+  }
+  Dataset<float> data({nullptr, rows, columns}, std::move(labels));
+  data.adopt(std::move(cells), rows, columns);
+  return data;
+}
+
 /// Word counts with a long tail, labelled by which of the words they favour.
 inline Dataset<float> sparse_task(std::size_t rows, std::size_t columns) {
   std::vector<double> labels(rows);

@@ -28,10 +28,6 @@ endfunction()
 if(NOT SNAPML_CUDA)
   return()
 endif()
-# Both halves of the library must use the same OpenMP.
-if(NOT DEFINED CMAKE_CUDA_HOST_COMPILER AND NOT DEFINED ENV{CUDAHOSTCXX})
-  set(CMAKE_CUDA_HOST_COMPILER ${CMAKE_CXX_COMPILER})
-endif()
 include(CheckLanguage)
 check_language(CUDA)
 if(NOT CMAKE_CUDA_COMPILER)
@@ -63,7 +59,8 @@ target_compile_options(snapml_cuda PRIVATE
   # With this, a kernel that spills registers fails the build.
   "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${SNAPML_WERROR}>>:-Werror=all-warnings>")
 if(OpenMP_CXX_FOUND)
-  target_compile_options(snapml_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=${OpenMP_CXX_FLAGS}>)
+  # nvcc's host compiler may not be ours, so it gets the flag that all of them take.
+  target_compile_options(snapml_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fopenmp>)
 endif()
 set_target_properties(snapml_cuda PROPERTIES
   VERSION ${PROJECT_VERSION}

@@ -188,7 +188,9 @@ TEST_CASE("one rank's callback cancels all ranks in the same round") {
 TEST_CASE("a child process can train after its parent has used threads") {
   const Dataset<double> data = mixed_table(6000, 0, 4, 10);
   const auto train = [&] {
-    return model_bytes(SnapBoostRegressor<double>({.num_round = 3}, {.threads = 2}).fit(data));
+    // CUDA cannot be used after a fork.
+    return model_bytes(
+        snapml::SnapBoostRegressor<double>({.num_round = 3}, {.threads = 2}).fit(data));
   };
   const std::string expected = train();
   const pid_t child = ::fork();

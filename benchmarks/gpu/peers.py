@@ -71,7 +71,7 @@ def main() -> None:
             print(f"{work}, {name}: not raced, because {peer} is not installed")
             continue
         x = np.fromfile(arguments.folder / f"{name}.x", np.float32).reshape(-1, int(columns))
-        y = np.fromfile(arguments.folder / f"{name}.y", np.uint16).astype(np.float32)
+        y = np.fromfile(arguments.folder / f"{name}.y", np.float64).astype(np.float32)
         seconds, outcome = race(x, y, float(goal), arguments.device)
         lead = seconds / float(ours)
         print(f"{work}, {name}: {peer} {seconds:.3f} s, {outcome}; lead {lead:.1f}x (target 3x)")

@@ -49,7 +49,6 @@ class Suite {
 
   void run() {
     const Dataset<float> tall = dense_task(scaled(11e6), 28, 2);
-    const Dataset<float> wide = dense_task(scaled(4e5), 784, 2);
     // The first call to CUDA, and to cuBLAS, is paid once by a process.
     const double start = seconds_of(1, [&] {
       LogisticRegression<float, Cuda>().fit(
@@ -59,8 +58,8 @@ class Suite {
     const double bandwidth = copy_bandwidth(tall.rows() * tall.columns() * sizeof(float));
     std::printf("Copy bandwidth: %.0f GB/s\n", bandwidth / 1e9);
     time_boosting(tall);
-    time_logistic("tall", tall, bandwidth);
-    time_logistic("wide", wide, bandwidth);
+    time_logistic("tall", correlated_task(scaled(11e6), 28), bandwidth);
+    time_logistic("wide", correlated_task(scaled(4e5), 784), bandwidth);
     time_forest(tall.slice(0, scaled(4e6)), 8);
     time_forest(tall.slice(0, scaled(1e6)), std::nullopt);
   }
@@ -85,7 +84,8 @@ class Suite {
         "SnapBoost, %zu x %zu, %d trees of depth 8: %.2f s (target 2.5), of which %.2f s "
         "before the first tree; training log loss %.4f\n",
         data.rows(), data.columns(), rounds, seconds, model.report().preparation_seconds, loss);
-    results_ << "boosting tall " << data.columns() << ' ' << seconds << ' ' << rounds << '\n';
+    results_ << "boosting waves " << data.columns() << ' ' << seconds << ' ' << rounds << '\n';
+    write("waves", data);
   }
 
   void time_logistic(const std::string& name, const Dataset<float>& data, double bandwidth) {
@@ -97,19 +97,24 @@ class Suite {
     const double pass = seconds_of(10, [&] {
       design.evaluate({LinearLoss::logistic}, coefficients, {.precise = false}, gradient);
     });
-    LogisticRegression<float, Cuda> model;
-    const double fit = seconds_of(3, [&] { model.fit(data); });
     std::printf(
-        "Logistic, %zu x %zu: a pass takes %.3f ms and reads the features at %.0f%% of the "
-        "copy bandwidth (target 80%%); the fit takes %.3f s, and %.3f s on the CPU\n",
+        "Logistic, %zu x %zu: a pass takes %.3f ms, and reads the features at %.0f%% of the "
+        "copy bandwidth (target 80%%)\n",
         data.rows(), data.columns(), 1e3 * pass,
-        100 * static_cast<double>(bytes) / pass / bandwidth, fit,
-        seconds_of(2, [&] { LogisticRegression<float>().fit(data); }));
+        100 * static_cast<double>(bytes) / pass / bandwidth);
     const double least =
         LogisticRegression<float, Cuda>({.tol = 1e-8}).fit(data).model().outcome.objective;
+    LogisticRegression<float, Cuda> model;
+    const Dataset<float> resident = model.backend().keep_near(data);
+    const double without_transfer = seconds_of(3, [&] { model.fit(resident); });
+    const double fit = seconds_of(3, [&] { model.fit(data); });
+    std::printf(
+        "  a fit to within %.0e takes %.3f s, or %.3f s from device memory, and %.3f s on the "
+        "CPU\n",
+        model.model().outcome.objective / least - 1, fit, without_transfer,
+        seconds_of(2, [&] { LogisticRegression<float>().fit(data); }));
     results_ << "logistic " << name << ' ' << data.columns() << ' ' << fit << ' ' << least << '\n';
-    write(name + ".x", data.features.values, bytes);
-    write(name + ".y", labels.data(), labels.size() * sizeof(labels[0]));
+    write(name, data);
   }
 
   void time_forest(const Dataset<float>& data, std::optional<int> depth) const {
@@ -124,10 +129,17 @@ class Suite {
         cpu / gpu, Cpu().host_team().size());
   }
 
-  void write(const std::string& name, const void* bytes, std::size_t count) const {
+  template <class T>
+  void write(const std::string& name, const T* items, std::size_t count) const {
     std::ofstream file(folder_ + "/" + name, std::ios::binary);
-    if (!file.write(static_cast<const char*>(bytes), static_cast<std::streamsize>(count)).flush())
-      throw FileError("cannot write " + folder_ + "/" + name);
+    file.write(reinterpret_cast<const char*>(items),
+               static_cast<std::streamsize>(count * sizeof(T)));
+    if (!file.flush()) throw FileError("cannot write " + folder_ + "/" + name);
+  }
+
+  void write(const std::string& name, const Dataset<float>& data) const {
+    write(name + ".x", data.features.values, data.rows() * data.columns());
+    write(name + ".y", data.targets.data(), data.rows());
   }
 
   std::string folder_;

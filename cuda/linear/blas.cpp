@@ -8,11 +8,11 @@ void check_blas(cublasStatus_t status) {
     fail<DeviceError>("cuBLAS failed: ", std::string(blas_functions().status_text(status)));
 }
 
-std::shared_ptr<void> make_handle(int device) {
+std::shared_ptr<cublasContext> make_handle(int device) {
   const BlasFunctions& blas = blas_functions();
   cublasHandle_t made = nullptr;
   check_blas(blas.create(&made));
-  std::shared_ptr<void> handle(made, [destroy = blas.destroy, device](cublasHandle_t own) {
+  std::shared_ptr<cublasContext> handle(made, [destroy = blas.destroy, device](cublasHandle_t own) {
     const DeviceScope scope(device, std::nothrow);
     destroy(own);
   });
@@ -22,21 +22,6 @@ std::shared_ptr<void> make_handle(int device) {
 
 }  // namespace
 
-Blas::~Blas() {
-  const std::lock_guard lock(gpu_.resources().handles_mutex);
-  gpu_.resources().idle_handles.insert(std::move(handle_));
-}
-
-cublasHandle_t Blas::handle() {
-  if (!handle_) {
-    const std::lock_guard lock(gpu_.resources().handles_mutex);
-    auto& idle = gpu_.resources().idle_handles;
-    if (!idle.contains(gpu_.id())) idle.emplace(gpu_.id(), make_handle(gpu_.id()));
-    handle_ = idle.extract(gpu_.id());
-  }
-  return static_cast<cublasHandle_t>(handle_.mapped().get());
-}
-
 void Blas::multiply(BlasMatrix a, BlasMatrix b, double kept, double* product, std::size_t stride) {
   const auto form = [](BlasMatrix matrix) {
     return matrix.is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
@@ -45,8 +30,9 @@ void Blas::multiply(BlasMatrix a, BlasMatrix b, double kept, double* product, st
     return static_cast<int>(matrix.is_transposed ? matrix.columns : matrix.rows);
   };
   const DeviceScope scope(gpu_.id());
+  if (!handle_) handle_ = make_handle(gpu_.id());
   const double one = 1;
-  check_blas(blas_functions().multiply(handle(), form(a), form(b), static_cast<int>(a.rows),
+  check_blas(blas_functions().multiply(handle_.get(), form(a), form(b), static_cast<int>(a.rows),
                                        static_cast<int>(b.columns), static_cast<int>(a.columns),
                                        &one, a.cells, stride_of(a), b.cells, stride_of(b), &kept,
                                        product, static_cast<int>(stride)));

@@ -31,19 +31,14 @@ struct BlasMatrix {
 class Blas {
  public:
   explicit Blas(Gpu gpu) : gpu_(std::move(gpu)) {}
-  Blas(const Blas&) = delete;
-  Blas& operator=(const Blas&) = delete;
-  /// Gives the handle back to the backend.
-  ~Blas();
 
   /// Sets `product` to `a` times `b`, plus `kept` times itself. Its columns are `stride` apart.
   void multiply(BlasMatrix a, BlasMatrix b, double kept, double* product, std::size_t stride);
 
  private:
-  cublasHandle_t handle();
-
   Gpu gpu_;
-  std::multimap<int, std::shared_ptr<void>>::node_type handle_;
+  /// It is made at its first use, and holds memory of its own on the device.
+  std::shared_ptr<cublasContext> handle_;
 };
 
 }  // namespace snapml::detail::cuda

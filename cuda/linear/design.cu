@@ -95,7 +95,7 @@ void apply_softmax(const Gpu& gpu, const PassRows& rows, Interval some, double* 
 /// A line has the classes' curvatures, their squares and the loss.
 LossSums sum_softmax(Design::State& state, const PassRows& rows, std::size_t count) {
   const std::size_t classes = rows.loss.outputs;
-  const std::size_t lines = state.class_sums.lines_for(count, classes);
+  const std::size_t lines = state.class_sums.lines_for(count, 2 * classes + 1);
   double* cells = state.class_sums.start(lines, 2 * classes + 1);
   const double* probabilities = state.probabilities.data();
   const double* losses = state.row_values.data();

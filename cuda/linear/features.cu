@@ -109,7 +109,7 @@ Features::Features(const Gpu& gpu, const ThreadTeam& team, const AnyMatrix& matr
 
 ColumnMoments Features::moments(const Vector& shifts, const double* weights) {
   const std::size_t width = 2 * columns() + 1;
-  const std::size_t lines = source_.is_sparse() ? 1 : sums_.lines_for(rows(), columns());
+  const std::size_t lines = source_.is_sparse() ? 1 : sums_.lines_for(rows(), width);
   double* cells = sums_.start(lines, width);
   const double* own = coefficients_.upload(shifts);
   source_.for_each_chunk([&](const RowChunk& chunk) {

@@ -38,7 +38,7 @@ template <class Scalar, class Real>
 void FusedPass::run_dense(RowSource& source, const Model& model, const RowTerms& terms) {
   const std::size_t line_length = source.columns() + pass_total_count;
   const TileShape shape(source.columns(), sizeof(Scalar), gpu_.shared_bytes());
-  if (most_lines_ == 0) most_lines_ = rows_in_workspace(gpu_, line_length * sizeof(double));
+  if (most_lines_ == 0) most_lines_ = rows_in_workspace(gpu_, 4 * line_length * sizeof(double));
   // Whether one, two or three blocks fit a processor, this many make whole waves.
   const std::size_t blocks =
       std::min({6 * gpu_.processors(), divide_up(source.rows() + 1, shape.rows),

@@ -15,10 +15,12 @@ class LineSums {
     return cells_.zeros(lines * width);
   }
 
-  /// Enough lines to fill the device if a thread takes each cell.
+  /// Enough lines to fill the device if a thread takes two cells of each, but few enough to be a
+  /// small part of the free memory.
   std::size_t lines_for(std::size_t rows, std::size_t width) const {
-    return std::clamp<std::size_t>(divide_up(1024 * gpu_.processors(), width), 1,
-                                   std::max<std::size_t>(rows / 8, 1));
+    const std::size_t room = (gpu_.free_bytes() / sizeof(double) + cells_.capacity()) / 16 / width;
+    return std::max<std::size_t>(
+        1, std::min({divide_up(2048 * gpu_.processors(), width), rows / 8, room}));
   }
 
   Vector totals() {

@@ -54,20 +54,20 @@ Gpu::Gpu(const Cuda& backend, int id)
       processors_(attribute_of(id, cudaDevAttrMultiProcessorCount)),
       shared_bytes_(attribute_of(id, cudaDevAttrMaxSharedMemoryPerBlockOptin)),
       limit_(backend.memory_limit > 0 ? backend.memory_limit : SIZE_MAX),
-      resources_(backend.resources) {}
+      use_(backend.memory_use) {}
 
 std::size_t Gpu::free_bytes() const {
   const DeviceScope scope(id_);
   std::size_t free = 0;
   std::size_t total = 0;
   check(cudaMemGetInfo(&free, &total), "measuring free memory");
-  const std::size_t used = resources_->used_bytes.at(static_cast<std::size_t>(id_));
+  const std::size_t used = use_->at(static_cast<std::size_t>(id_));
   return std::min(free, limit_ - std::min(limit_, used));
 }
 
 std::shared_ptr<void> Gpu::allocate(std::size_t bytes) const {
   const DeviceScope scope(id_);
-  std::atomic<std::size_t>& used = resources_->used_bytes.at(static_cast<std::size_t>(id_));
+  std::atomic<std::size_t>& used = use_->at(static_cast<std::size_t>(id_));
   const bool is_allowed = (used += bytes) <= limit_;
   void* block = nullptr;
   const cudaError_t status = is_allowed ? cudaMalloc(&block, bytes) : cudaErrorMemoryAllocation;
@@ -80,7 +80,7 @@ std::shared_ptr<void> Gpu::allocate(std::size_t bytes) const {
                                  : "memory_limit is " + size_text(limit_));
   }
   check(status, "allocating memory");
-  return {block, [kept = resources_, id = id_, &used, bytes](void* freed) {
+  return {block, [kept = use_, id = id_, &used, bytes](void* freed) {
             const DeviceScope own(id, std::nothrow);
             forget(cudaFree(freed));
             used -= bytes;

@@ -46,7 +46,6 @@ class Gpu {
   Gpu(const Cuda& backend, int id);
 
   int id() const { return id_; }
-  Resources& resources() const { return *resources_; }
   std::size_t processors() const { return processors_; }
   /// The most that a block can have.
   std::size_t shared_bytes() const { return shared_bytes_; }
@@ -94,7 +93,7 @@ class Gpu {
   std::size_t processors_;
   std::size_t shared_bytes_;
   std::size_t limit_;
-  std::shared_ptr<Resources> resources_;
+  std::shared_ptr<MemoryUse> use_;
 };
 
 /// Device memory that is not initialised. It is kept when the array shrinks, because allocating and

@@ -120,7 +120,7 @@ std::vector<Cuda> Cuda::share_among(std::size_t trees, const CodeTable& table) c
   for (std::size_t turn = 0; turn < wanted; ++turn) {
     const std::size_t i = turn % devices.size();
     if (turn / devices.size() < room[i])
-      shares.push_back({1, {devices[i]}, memory_limit, resources});
+      shares.push_back({1, {devices[i]}, memory_limit, memory_use});
   }
   return shares;
 }

@@ -276,7 +276,7 @@ TEST_CASE("a missing GPU or too little memory is an error, and the model is kept
   check_error("too little memory", [&] { model.fit(data); });
   check_error("memory_limit is 50000 bytes", [&] { model.fit(data); });
   CHECK((model_bytes(model) == before));
-  CHECK(model.backend().resources->used_bytes[0] == 0);
+  CHECK(model.backend().memory_use->at(0) == 0);
 }
 
 }  // namespace snapml::test::on_backend

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <map>
-#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -18,14 +16,8 @@ struct PredictionPlans;
 
 namespace cuda {
 
-/// What a backend and its copies share.
-struct Resources {
-  /// For each device, the bytes that they hold there.
-  std::array<std::atomic<std::size_t>, 256> used_bytes{};
-  /// cuBLAS handles that are not in use, by device. Making one takes milliseconds.
-  std::multimap<int, std::shared_ptr<void>> idle_handles;
-  std::mutex handles_mutex;
-};
+/// For each device, the bytes that a backend and its copies hold there.
+using MemoryUse = std::array<std::atomic<std::size_t>, 256>;
 
 /// A copy on the host, or null if the host can read the bytes where they are.
 std::shared_ptr<const void> copy_if_on_device(const void* start, std::size_t bytes);
@@ -42,7 +34,7 @@ struct Cuda {
   std::vector<int> device_ids{};
   /// The most bytes to hold on each device. 0 allows whatever is free.
   std::size_t memory_limit = 0;
-  std::shared_ptr<detail::cuda::Resources> resources = std::make_shared<detail::cuda::Resources>();
+  std::shared_ptr<detail::cuda::MemoryUse> memory_use = std::make_shared<detail::cuda::MemoryUse>();
 
   /// 0 if there is no GPU, or no driver.
   static int device_count();
