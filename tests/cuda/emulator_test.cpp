@@ -85,6 +85,23 @@ TEST_CASE("a barrier that some threads miss, and a launch past a limit, are caug
     CHECK(run_on_forty(fill_cells, 1, config) == cudaErrorInvalidConfiguration);
 }
 
+TEST_CASE("memory that is used on the wrong side is caught", "[emulator]") {
+  const auto launch_on = [](const double* cells) {
+    const cudaLaunchConfig_t config{{1}, {32}, 0, nullptr};
+    return cudaLaunchKernelEx(&config, fill_cells, const_cast<double*>(cells), 0U);
+  };
+  const Numbers on_host{1};
+  DeviceCopies here;
+  DeviceCopies elsewhere(1);
+  const double* on_device = here.of(on_host.data(), 1);
+  CHECK(launch_on(on_device) == cudaSuccess);
+  CHECK(launch_on(elsewhere.of(on_host.data(), 1)) == cudaErrorInvalidValue);
+#ifdef __SANITIZE_ADDRESS__
+  CHECK(launch_on(on_host.data()) == cudaErrorInvalidValue);
+  CHECK_FALSE(survives([&] { return *on_device == 1; }));
+#endif
+}
+
 TEST_CASE("fresh memory holds NaNs", "[emulator]") {
   void* block = nullptr;
   double value = 0;
