@@ -153,9 +153,11 @@ Audit audit(const Estimator& estimator, const Dataset<Scalar>& data) {
 
 /// Calls `visitor` with the estimator that a loss belongs to.
 template <class Scalar = double, class Visitor>
-void with_linear(const LinearParameters& parameters, const Backend& backend, const Visitor& visitor) {
+void with_linear(const LinearParameters& parameters, const Backend& backend,
+                 const Visitor& visitor) {
   const LinearLoss loss = parameters.loss.value_or(LinearLoss::squared_error);
-  if (loss == LinearLoss::logistic) return visitor(LogisticRegression<Scalar, Backend>(parameters, backend));
+  if (loss == LinearLoss::logistic)
+    return visitor(LogisticRegression<Scalar, Backend>(parameters, backend));
   if (loss == LinearLoss::hinge || loss == LinearLoss::squared_hinge)
     return visitor(SupportVectorMachine<Scalar, Backend>(parameters, backend));
   visitor(LinearRegression<Scalar, Backend>(parameters, backend));
