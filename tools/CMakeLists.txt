@@ -1,3 +1,5 @@
+add_subdirectory(snaprun)
+
 find_package(CLI11 QUIET)
 find_package(nlohmann_json QUIET)
 find_package(LibArchive QUIET)

@@ -1,0 +1,15 @@
+find_package(CLI11 QUIET)
+if(NOT CLI11_FOUND)
+  message(WARNING "The snaprun program is not built: it needs CLI11.")
+  return()
+endif()
+
+add_executable(snaprun main.cpp)
+target_link_libraries(snaprun PRIVATE snapml::snapml CLI11::CLI11)
+snapml_warnings(snaprun)
+# It spends its time waiting, and CLI11 takes long to optimise.
+target_compile_options(snaprun PRIVATE -O0)
+set_target_properties(snaprun PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(SNAPML_INSTALL)
+  install(TARGETS snaprun OPTIONAL)
+endif()
