@@ -13,3 +13,11 @@ set_target_properties(snaprun PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINA
 if(SNAPML_INSTALL)
   install(TARGETS snaprun OPTIONAL)
 endif()
+
+if(SNAPML_TESTS)
+  foreach(test plans real-mpirun)
+    add_test(NAME snaprun-${test} COMMAND ${PROJECT_SOURCE_DIR}/tests/snaprun/${test}.sh
+                                          $<TARGET_FILE:snaprun>)
+    set_tests_properties(snaprun-${test} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 120)
+  endforeach()
+endif()

@@ -10,15 +10,23 @@
 
 namespace snaprun {
 
-inline bool user_places_ranks(const Request& request) {
-  return passes_to_mpirun(
-      request, {"-bind-to", "-map-by", "-rank-by", "-rankfile", "-rf", "-cpu-set", "-cpu-list"});
+inline bool user_binds_ranks(const Request& request) {
+  const std::string text = join(request.mpi_arguments, " ");
+  return passes_to_mpirun(request, {"-bind-to", "-rankfile", "-rf", "-cpu-set", "-cpu-list"}) ||
+         contains(text, ":PE=") || contains(text, ":pe=") || contains(text, "rankfile:");
 }
+
+inline bool user_places_ranks(const Request& request) {
+  return user_binds_ranks(request) || passes_to_mpirun(request, {"-map-by", "-rank-by"});
+}
+
+inline bool is_crowded(const Host& host) { return host.cores > 0 && host.ranks > host.cores; }
 
 /// A rankfile would take ranks outside an affinity mask or a Slurm job's CPUs.
 inline bool uses_rankfile(const Hosts& hosts, const Request& request, const Mpi& mpi) {
   return mpi.version.family == MpiFamily::open_mpi && !user_places_ranks(request) &&
-         std::all_of(hosts.begin(), hosts.end(), [](const Host& host) { return host.is_whole; });
+         std::all_of(hosts.begin(), hosts.end(),
+                     [](const Host& host) { return host.is_whole && !is_crowded(host); });
 }
 
 inline std::string host_list(const Hosts& hosts) {
@@ -39,19 +47,22 @@ inline std::string thread_setting(const Hosts& hosts, const Request& request, bo
 inline Words open_mpi_arguments(const Hosts& hosts, const Request& request, const Mpi& mpi,
                                 const std::string& rankfile) {
   Words words = {"--host", host_list(hosts)};
+  const bool prrte = mpi.version.uses_prrte();
   // Left alone, Open MPI binds a rank to one core or one socket, with all its threads.
   if (!rankfile.empty()) {
-    append(words, {"--rankfile", rankfile});
-  } else if (!passes_to_mpirun(request,
-                               {"-bind-to", "-rankfile", "-rf", "-cpu-set", "-cpu-list"}) &&
-             !contains(join(request.mpi_arguments, " "), ":PE=") &&
-             !contains(join(request.mpi_arguments, " "), ":pe=")) {
+    append(words,
+           prrte ? Words{"--map-by", "rankfile:file=" + rankfile} : Words{"--rankfile", rankfile});
+  } else if (!user_binds_ranks(request)) {
     append(words, {"--bind-to", "none"});
+  }
+  // A rank that waits would spin on a core that another needs.
+  if (std::any_of(hosts.begin(), hosts.end(), is_crowded) &&
+      !passes_to_mpirun(request, {"mpi_yield_when_idle"})) {
+    append(words, {"--mca", "mpi_yield_when_idle", "1"});
   }
   // It counts a job's tasks as its slots, however many CPUs each has.
   if (in_slurm_allocation() && !user_places_ranks(request)) words.emplace_back("--oversubscribe");
 
-  const bool prrte = mpi.version.uses_prrte();
   const auto turn_on = [&](const std::string& setting) {
     if (passes_to_mpirun(request, {setting})) return;
     append(words, {prrte ? "--prtemca" : "--mca", setting, "1"});
@@ -91,7 +102,9 @@ inline Words mpich_arguments(const Hosts& hosts, const Request& request) {
 /// Then every word gets a prefix, which a fixed script removes before it becomes the program.
 inline Words hide_from_mpirun(const Words& program) {
   const auto is_read = [](const std::string& word) {
-    return word == ":" || word.empty() || (word.starts_with('-') && word.ends_with("mca"));
+    if (!word.starts_with('-')) return word == ":";
+    return word.ends_with("mca") || word.ends_with("-tune") || word.ends_with("-map-by") ||
+           word.ends_with("-bind-to") || word.ends_with("-rank-by");
   };
   if (std::none_of(program.begin(), program.end(), is_read)) return program;
   Words words = {"/bin/sh", "-c", R"(for word do shift; set -- "$@" "${word#+}"; done; exec "$@")",

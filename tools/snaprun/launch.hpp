@@ -12,36 +12,31 @@
 
 namespace snaprun {
 
-/// Written to `path` and kept or, if that is empty, to a temporary file.
-class Rankfile {
+/// Open MPI hands a rankfile's path to remote shells, and version 5 splits it at '-' and ':'.
+inline bool is_plain_path(const std::string& path) { return is_alphanumeric_or("/._", path); }
+
+inline void write_text(const std::string& path, const std::string& text) {
+  if (std::ofstream(path) << text << std::flush) return;
+  fail("cannot write ", path, ": ", std::strerror(errno));
+}
+
+class TemporaryFile {
  public:
-  Rankfile(const std::string& path, const std::string& text)
-      : path_(path), is_temporary_(path.empty()) {
-    if (is_temporary_) {
-      // Open MPI puts this path in its remote shells' command lines.
-      const std::string folder = environment("TMPDIR");
-      const bool is_plain = folder.starts_with('/') && quote(folder) == folder;
-      path_ = (is_plain ? folder : "/tmp") + "/snaprun-XXXXXX";
-      const int descriptor = ::mkstemp(path_.data());
-      if (descriptor < 0) fail("cannot write ", path_, ": ", std::strerror(errno));
-      ::close(descriptor);
-    }
-    if (std::ofstream(path_) << text << std::flush) return;
-    const int error = errno;
-    if (is_temporary_) std::remove(path_.c_str());
-    fail("cannot write ", path_, ": ", std::strerror(error));
+  TemporaryFile() : path_(environment("TMPDIR")) {
+    if (!path_.starts_with('/') || !is_plain_path(path_)) path_ = "/tmp";
+    path_ += "/snaprun_XXXXXX";
+    const int descriptor = ::mkstemp(path_.data());
+    if (descriptor < 0) fail("cannot write ", path_, ": ", std::strerror(errno));
+    ::close(descriptor);
   }
-  Rankfile(const Rankfile&) = delete;
-  Rankfile& operator=(const Rankfile&) = delete;
-  ~Rankfile() {
-    if (is_temporary_) std::remove(path_.c_str());
-  }
+  TemporaryFile(const TemporaryFile&) = delete;
+  TemporaryFile& operator=(const TemporaryFile&) = delete;
+  ~TemporaryFile() { std::remove(path_.c_str()); }
 
   const std::string& path() const { return path_; }
 
  private:
   std::string path_;
-  bool is_temporary_;
 };
 
 inline Hosts choose_hosts(const Request& request) {
@@ -81,9 +76,17 @@ inline int launch(Request request) {
     std::cerr << "snaprun: warning: no rankfile is written, as snaprun does not bind these ranks\n";
   }
   Supervisor supervisor(request.grace_seconds);
-  std::optional<Rankfile> rankfile;
-  if (is_bound) rankfile.emplace(request.rankfile, placement);
-  const Words command = mpirun_command(hosts, request, mpi, rankfile ? rankfile->path() : "");
+  std::optional<TemporaryFile> temporary;
+  std::string rankfile;
+  if (is_bound) {
+    rankfile = request.rankfile;
+    if (!rankfile.empty()) write_text(rankfile, placement);
+    if (rankfile.empty() || !is_plain_path(rankfile)) {
+      rankfile = temporary.emplace().path();
+      write_text(rankfile, placement);
+    }
+  }
+  const Words command = mpirun_command(hosts, request, mpi, rankfile);
   if (request.dry_run) {
     for (const std::string& line : split(placement, "\n")) std::cout << "# " << line << '\n';
     std::cout << quote_all(command) << std::endl;

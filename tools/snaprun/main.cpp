@@ -80,10 +80,6 @@ void check_mpi_arguments(const Request& request) {
                                  "-hosts", "-hostfile", "-machinefile", "-f"})) {
     fail<UsageError>("give hosts and ranks with -H, --hostfile, -n or -N, and not in --mpiarg");
   }
-  if (!request.rankfile.empty() && quote(request.rankfile) != request.rankfile) {
-    fail<UsageError>("--rankfile needs a path with no blanks or shell characters, as Open MPI ",
-                     "hands it to remote shells");
-  }
 }
 
 struct Help : CLI::Formatter {

@@ -59,7 +59,8 @@ inline int largest_share(const Hosts& hosts) {
   return share;
 }
 
-/// Open MPI numbers cores socket by socket, so a run of them shares caches and memory.
+/// Open MPI numbers cores socket by socket, so a run of them shares caches and memory. Every host
+/// must have a core for each rank.
 inline std::string rankfile_text(const Hosts& hosts) {
   std::string text;
   long rank = 0;
