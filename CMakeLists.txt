@@ -5,7 +5,8 @@ string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(snapml VERSION ${version} LANGUAGES CXX)
 
 option(SNAPML_CUDA "Build snapml::cuda if the CUDA toolkit is found" ON)
-option(SNAPML_TOOLS "Build the snapml program" ${PROJECT_IS_TOP_LEVEL})
+option(SNAPML_MPI "Offer snapml::mpi if MPI is found" ON)
+option(SNAPML_TOOLS "Build the snapml and snaprun programs" ${PROJECT_IS_TOP_LEVEL})
 option(SNAPML_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(SNAPML_TESTS "Build the tests" OFF)
 option(SNAPML_EMULATOR "With the tests, run the CUDA backend on an emulator" ON)
@@ -47,6 +48,15 @@ target_compile_definitions(snapml_precompiled PUBLIC SNAPML_PRECOMPILED)
 set_target_properties(snapml_precompiled PROPERTIES POSITION_INDEPENDENT_CODE ON
                                                     CXX_VISIBILITY_PRESET hidden)
 snapml_warnings(snapml_precompiled)
+
+if(SNAPML_MPI)
+  find_package(MPI QUIET COMPONENTS CXX)
+endif()
+if(SNAPML_MPI AND TARGET MPI::MPI_CXX)
+  add_library(snapml_mpi INTERFACE)
+  add_library(snapml::mpi ALIAS snapml_mpi)
+  target_link_libraries(snapml_mpi INTERFACE snapml MPI::MPI_CXX)
+endif()
 
 add_subdirectory(cuda)
 

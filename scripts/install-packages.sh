@@ -3,7 +3,8 @@
 # any more that are named.
 set -euo pipefail
 
-wanted=(g++ cmake make libcli11-dev nlohmann-json3-dev libarchive-dev zlib1g-dev "$@")
+wanted=(g++ cmake make libcli11-dev nlohmann-json3-dev libarchive-dev zlib1g-dev
+  libopenmpi-dev openmpi-bin "$@")
 if ! command -v apt-get >/dev/null; then
   echo "This is not Debian or Ubuntu. If the build fails, install the like of: ${wanted[*]}" >&2
   exit 0

@@ -6,7 +6,7 @@ namespace snapml {
 
 template Dataset<float> load(const FileBytes&, const LoadOptions&);
 template Dataset<double> load(const FileBytes&, const LoadOptions&);
-template void write(const Dataset<float>&, const ByteSink&, FileFormat, int);
-template void write(const Dataset<double>&, const ByteSink&, FileFormat, int);
+template void write(const Dataset<float>&, const ByteSink&, FileFormat, int, Communicator*);
+template void write(const Dataset<double>&, const ByteSink&, FileFormat, int, Communicator*);
 
 }  // namespace snapml

@@ -13,11 +13,16 @@ endif()
 
 # The tests link the same code with their emulator.
 add_library(snapml_commands OBJECT snapml/main.cpp snapml/data_commands.cpp snapml/describe.cpp
-            snapml/input.cpp snapml/model_commands.cpp snapml/progress_bar.cpp snapml/report.cpp
+            snapml/input.cpp snapml/launch.cpp snapml/memory_estimate.cpp snapml/model_commands.cpp
+            snapml/progress_bar.cpp snapml/report.cpp snapml/stop_signals.cpp
             snapml/train_command.cpp)
 target_link_libraries(snapml_commands PUBLIC snapml::precompiled CLI11::CLI11
                       nlohmann_json::nlohmann_json LibArchive::LibArchive ZLIB::ZLIB)
 snapml_warnings(snapml_commands)
+if(TARGET snapml_mpi)
+  target_compile_definitions(snapml_commands PRIVATE SNAPML_TOOL_HAS_MPI)
+  target_link_libraries(snapml_commands PUBLIC snapml::mpi)
+endif()
 add_executable(snapml_tool)
 target_link_libraries(snapml_tool PRIVATE snapml_commands)
 if(TARGET snapml_cuda)
@@ -26,7 +31,7 @@ if(TARGET snapml_cuda)
   file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_target_properties(snapml_tool PROPERTIES INSTALL_RPATH $ORIGIN/${libraries})
 endif()
-set_target_properties(snapml_tool PROPERTIES OUTPUT_NAME snapml
+set_target_properties(snapml_tool PROPERTIES OUTPUT_NAME snapml INSTALL_RPATH_USE_LINK_PATH ON
                                              RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Parsing flags takes no time to run and long to optimise.
 set_source_files_properties(snapml/main.cpp snapml/report.cpp snapml/train_command.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -9,6 +9,14 @@
 
 namespace snapml::detail::cuda {
 
+struct QuadraticForm {
+  double value;
+  /// Of the terms that it is a sum of.
+  double size;
+  /// What the second sum is of, if an intercept follows.
+  double moment;
+};
+
 struct ColumnDescent::State {
   Gpu gpu;
   std::size_t rows;
@@ -28,10 +36,8 @@ struct ColumnDescent::State {
   QuadraticModel model{};
   std::vector<DescentLine> lines{};
   Vector values{};
-  /// What the second sum is of, if an intercept follows.
-  double moment = 0;
-  /// The model's change from the start.
-  double change = 0;
+  /// Of `changes`.
+  QuadraticForm form{};
   Throttle throttle{gpu.processors(), host_lines.rows()};
 
   unsigned threads() const { return threads_for_lines(source->entries(), source->rows()); }
@@ -108,8 +114,7 @@ void prepare_lines(ColumnDescent::State& state, const std::vector<Coordinate>& c
   state.device_lines.upload(state.lines);
 }
 
-/// The model's change from the start at `values`, and the size of the terms that it is a sum of.
-std::pair<double, double> measure_change(ColumnDescent::State& state, const Vector& values) {
+QuadraticForm measure_form(ColumnDescent::State& state) {
   const QuadraticModel model = state.model;
   const std::size_t outputs = state.outputs;
   const auto add = [=] __device__(std::size_t row, Sums<3> & sums) {
@@ -119,11 +124,14 @@ std::pair<double, double> measure_change(ColumnDescent::State& state, const Vect
     if (row == 0) sums.of[2] = *model.means;
   };
   const auto [first, second, moment] = state.reducer.reduce<Sums<3>>(state.rows, add).of;
-  state.moment = moment;
-  const double slope = state.lines.back().slope;
-  const double followed = (moment * moment + slope * slope) * model.per_total;
-  double change = (first - second - followed) / 2;
-  double size = first + followed;
+  const double followed = moment * moment * model.per_total;
+  return {first - second - followed, first + followed, moment};
+}
+
+/// The coordinates' own terms of the model's change from the start, and the size of those terms.
+std::pair<double, double> own_change(const ColumnDescent::State& state, const Vector& values) {
+  double change = 0;
+  double size = 0;
   for (std::size_t i = 0; i < values.size(); ++i) {
     const DescentLine& line = state.lines[i];
     if (values[i] == line.start) continue;
@@ -133,11 +141,56 @@ std::pair<double, double> measure_change(ColumnDescent::State& state, const Vect
   return {change, size};
 }
 
+void descend(ColumnDescent::State& state, bool all, RandomKey key, double stiffness) {
+  const std::size_t count = state.values.size();
+  const double before = state.form.value / (2 * stiffness) + own_change(state, state.values).first;
+  state.earlier_changes.upload(state.changes.span());
+  for (;; state.changes.upload(state.earlier_changes.span())) {
+    Vector values = state.values;
+    values.push_back(0);
+    double* sent = state.device_values.upload(values);
+    const ColumnSteps steps{state.device_lines.data(),
+                            count - (state.follows ? 1 : 0),
+                            sent,
+                            all,
+                            state.throttle.damping(),
+                            stiffness,
+                            key,
+                            sent + count};
+    state.source->for_each_chunk([&](const RowChunk& chunk) {
+      state.gpu.launch({std::min(state.throttle.blocks(), chunk.rows), state.threads()},
+                       descend_columns, chunk, state.model, steps);
+    });
+    state.device_values.download(values.data());
+    const double expected = values.back();
+    values.pop_back();
+    state.form = measure_form(state);
+    const auto [change, size] = own_change(state, values);
+    const double gain = before - state.form.value / (2 * stiffness) - change;
+    if (!state.throttle.accepts(gain, expected, 1e-14 * (state.form.size + size))) continue;
+    state.values = std::move(values);
+    return;
+  }
+}
+
+/// The ranks' changes are summed through the host.
+void descend_with(RankSteps& ranks, ColumnDescent::State& state, bool all, RandomKey key) {
+  const Vector earlier = state.values;
+  Vector before = state.changes.download();
+  descend(state, all, key, ranks.stiffness());
+  const auto adopt = [&](const Vector& changes) {
+    state.changes.upload(changes);
+    return (state.form = measure_form(state)).value;
+  };
+  adopt(ranks.join(std::move(before), state.changes.download(), adopt));
+  if (ranks.were_undone()) state.values = earlier;
+}
+
 }  // namespace
 
 Vector ColumnDescent::values() const {
   Vector all = state->values;
-  all.back() -= (state->lines.back().slope + state->moment) * state->model.per_total;
+  all.back() -= (state->lines.back().slope + state->form.moment) * state->model.per_total;
   return all;
 }
 
@@ -145,32 +198,12 @@ double ColumnDescent::epoch_cost() const {
   return static_cast<double>((state->outputs > 1 ? 8 : 4) * state->source->entries());
 }
 
-double ColumnDescent::epoch(bool all, RandomKey key) {
-  const std::size_t count = state->values.size();
-  state->earlier_changes.upload(state->changes.span());
-  for (;; state->changes.upload(state->earlier_changes.span())) {
-    Vector values = state->values;
-    values.push_back(0);
-    double* sent = state->device_values.upload(values);
-    const ColumnSteps steps{state->device_lines.data(),
-                            count - (state->follows ? 1 : 0),
-                            sent,
-                            all,
-                            state->throttle.damping(),
-                            key,
-                            sent + count};
-    state->source->for_each_chunk([&](const RowChunk& chunk) {
-      state->gpu.launch({std::min(state->throttle.blocks(), chunk.rows), state->threads()},
-                        descend_columns, chunk, state->model, steps);
-    });
-    state->device_values.download(values.data());
-    const double expected = values.back();
-    values.pop_back();
-    const auto [change, size] = measure_change(*state, values);
-    if (!state->throttle.accepts(state->change - change, expected, 1e-14 * size)) continue;
-    state->values = std::move(values);
-    return state->change = change;
-  }
+double ColumnDescent::epoch(bool all, RandomKey key, RankSteps* ranks) {
+  ranks != nullptr ? descend_with(*ranks, *state, all, key) : descend(*state, all, key, 1);
+  const double slope = state->lines.back().slope;
+  const double shared = (state->form.value - slope * slope * state->model.per_total) / 2;
+  const double own = own_change(*state, state->values).first;
+  return ranks != nullptr ? ranks->total(shared, own) : shared + own;
 }
 
 SquareMatrix ColumnDescent::hessian() const {
@@ -221,6 +254,5 @@ snapml::Cuda::ColumnDescent snapml::Cuda::make_column_descent(
   state->source = std::make_unique<RowSource>(state->gpu, host_team(), state->host_lines.features,
                                               rows, Residence{true, state->gpu.free_bytes() / 2});
   prepare_lines(*state, coordinates, least_curvature);
-  state->change = measure_change(*state, state->values).first;
   return {state};
 }

@@ -60,6 +60,8 @@ struct ColumnSteps {
   double* values;
   bool visits_zeros;
   double damping;
+  /// As `RankSteps` gives it, or 1.
+  double stiffness;
   RandomKey key;
   /// What the steps would gain if they came one after another.
   double* expected;
@@ -85,10 +87,10 @@ static __global__ void __launch_bounds__(512, 1)
           cell * model.curvatures[first + row] * (__ldcg(model.changes + first + row) - mean);
     });
     const double slope = line.slope + line.l2 * (value - line.start) + block_reduce(product);
-    const double next =
-        shrunk_step(value, slope, steps.damping * line.curvature + line.l2, line.l1);
+    const double curvature = steps.stiffness * line.curvature;
+    const double next = shrunk_step(value, slope, steps.damping * curvature + line.l2, line.l1);
     if (next == value) continue;
-    const double step = next - value;
+    const double step = steps.stiffness * (next - value);
     chunk.for_each_stored(place, threadIdx.x, blockDim.x, [&](std::size_t row, double cell) {
       atomicAdd(model.changes + first + row, step * cell);
       if (is_softmax) atomicAdd(model.means + row, step * cell * model.probabilities[first + row]);
@@ -97,7 +99,7 @@ static __global__ void __launch_bounds__(512, 1)
       if (!is_softmax) atomicAdd(model.means, step * line.moment);
       steps.values[i] = next;
     }
-    expected += gain_of_step(value, next, slope, line.curvature + line.l2, line.l1);
+    expected += gain_of_step(value, next, slope, curvature + line.l2, line.l1);
     __syncthreads();
   }
   if (threadIdx.x == 0) atomicAdd(steps.expected, expected);

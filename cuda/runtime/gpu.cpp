@@ -1,5 +1,7 @@
 #include "runtime/gpu.hpp"
 
+#include <numeric>
+
 namespace snapml {
 namespace detail::cuda {
 namespace {
@@ -172,6 +174,17 @@ std::vector<int> Cuda::devices_in_use() const {
   int current = 0;
   detail::cuda::check(cudaGetDevice(&current), "choosing a GPU");
   return {current};
+}
+
+Cuda Cuda::for_rank(NodeShare node) const {
+  Cuda own = *this;
+  own.threads = detail::threads_for_rank(threads, node);
+  // A program that has made another device current has shared them out itself.
+  if (node.ranks == 1 || !device_ids.empty() || devices_in_use()[0] != 0) return own;
+  std::vector<int> all(static_cast<std::size_t>(device_count()));
+  std::iota(all.begin(), all.end(), 0);
+  own.device_ids = node.deal(all);
+  return own;
 }
 
 }  // namespace snapml

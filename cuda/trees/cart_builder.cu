@@ -91,10 +91,11 @@ void CartBuilder::read_leaf(std::size_t node, LeafContents& leaf) {
 
 namespace snapml {
 
-Cuda::CodeTable Cuda::encode(const AnyMatrix& matrix, const detail::Binning& binning) const {
+Cuda::CodeTable Cuda::encode(const AnyMatrix& matrix, const detail::Binning& binning,
+                             const std::optional<detail::RowJoin>& join) const {
   const detail::cuda::Gpu gpu(*this);
   CodeTable table{std::make_shared<CodeTable::State>()};
-  table.state->codes.try_emplace(gpu.id(), gpu, host_team(), matrix, binning);
+  table.state->codes.try_emplace(gpu.id(), gpu, host_team(), matrix, binning, join);
   return table;
 }
 

@@ -48,30 +48,48 @@ void encode_entries(const Gpu& gpu, const RowChunk& chunk, std::size_t entries,
   });
 }
 
-/// Dense codes are quicker to read, so only a matrix with very few entries stays sparse.
+/// Dense codes are quicker to read, so only a matrix with very few entries stays sparse. Ranks that
+/// join their tables must choose alike.
 template <class Scalar>
-std::optional<std::size_t> entries_if_kept(const MatrixView<Scalar>& matrix, std::size_t features) {
-  if (!matrix.is_sparse()) return std::nullopt;
+std::optional<std::size_t> entries_if_kept(const MatrixView<Scalar>& matrix, std::size_t features,
+                                           const std::optional<RowJoin>& join) {
+  const auto sum = [&](std::size_t count) { return join ? join->sum(count) : count; };
+  if (sum(matrix.is_sparse() ? 0 : matrix.rows) > 0) return std::nullopt;
   std::size_t entries = 0;
-  for (std::size_t line = 0; line < matrix.lines(); ++line) entries += matrix.line(line).size();
-  return 32 * entries < matrix.rows * features ? std::optional(entries) : std::nullopt;
+  for (std::size_t line = 0; matrix.is_sparse() && line < matrix.lines(); ++line)
+    entries += matrix.line(line).size();
+  return 32 * sum(entries) < sum(matrix.rows) * features ? std::optional(entries) : std::nullopt;
+}
+
+/// Through the host, a column at a time.
+template <class Code>
+void join_columns(const Gpu& gpu, const RowJoin& join, std::size_t columns, std::size_t rows,
+                  DeviceArray<Code>& codes) {
+  const std::vector<Code> own = codes.download();
+  Code* all = codes.resize(columns * join.rows);
+  std::vector<Code> column(join.rows);
+  for (std::size_t i = 0; i < columns; ++i) {
+    join.write(std::span(own).subspan(i * rows, rows), column.data());
+    gpu.copy(all + i * join.rows, column.data(), join.rows * sizeof(Code));
+  }
 }
 
 }  // namespace
 
 Codes::Codes(const Gpu& gpu, const ThreadTeam& team, const AnyMatrix& matrix,
-             const Binning& binning)
+             const Binning& binning, const std::optional<RowJoin>& join)
     : gpu_(gpu), rows_(std::visit([](const auto& view) { return view.rows; }, matrix)) {
   const auto entries = std::visit(
-      [&](const auto& view) { return entries_if_kept(view, binning.features.size()); }, matrix);
+      [&](const auto& view) { return entries_if_kept(view, binning.features.size(), join); },
+      matrix);
   lay_out(binning, entries.has_value());
   entry_columns_.resize(entries.value_or(0));
   entry_codes_.resize(entries.value_or(0));
-  starts_.resize(entries ? rows_ + 1 : 0);
+  starts_.zeros(entries ? rows_ + 1 : 0);
   const DeviceArray<double> edges(gpu, binning.all_edges);
   const DeviceArray<std::uint32_t> feature_of_column(gpu, binning.feature_of_column);
   RowSource source(gpu, team, matrix, binning.feature_of_column.size(), {});
-  if (entries) starts_.upload(source.starts());
+  if (entries && rows_ > 0) starts_.upload(source.starts());
   source.for_each_chunk([&](const RowChunk& chunk) {
     if (!entries)
       return encode_densely(gpu, chunk, view(), edges.data(), bytes_.data(), words_.data());
@@ -79,7 +97,24 @@ Codes::Codes(const Gpu& gpu, const ThreadTeam& team, const AnyMatrix& matrix,
                    device_features_.data(), feature_of_column.data(), edges.data(),
                    entry_columns_.data(), entry_codes_.data());
   });
+  if (join) add_other_ranks(*join);
   gpu.finish();
+}
+
+void Codes::add_other_ranks(const RowJoin& join) {
+  const auto count = [&](CodeStorage storage) {
+    const auto has_it = [=](const DeviceFeature& each) { return each.column.storage == storage; };
+    return static_cast<std::size_t>(std::count_if(features_.begin(), features_.end(), has_it));
+  };
+  join_columns(gpu_, join, count(CodeStorage::bytes), rows_, bytes_);
+  join_columns(gpu_, join, count(CodeStorage::words), rows_, words_);
+  rows_ = join.rows;
+  if (!is_sparse()) return;
+  starts_.upload(join.joined_starts(starts_.download()));
+  for (DeviceArray<std::uint32_t>* entries : {&entry_columns_, &entry_codes_}) {
+    const Buffer<std::uint32_t> all = join.joined<std::uint32_t>(entries->download());
+    entries->upload({all.data(), all.size()});
+  }
 }
 
 Codes::Codes(const Gpu& gpu, const Codes& other)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/row_source.hpp"
+#include "snapml/backend/cart.hpp"
 
 namespace snapml::detail::cuda {
 
@@ -49,7 +50,9 @@ struct CodeView {
 
 class Codes {
  public:
-  Codes(const Gpu& gpu, const ThreadTeam& team, const AnyMatrix& matrix, const Binning& binning);
+  /// With a `join`, it has the rows of all ranks.
+  Codes(const Gpu& gpu, const ThreadTeam& team, const AnyMatrix& matrix, const Binning& binning,
+        const std::optional<RowJoin>& join = {});
   /// A copy on another device.
   Codes(const Gpu& gpu, const Codes& other);
 
@@ -64,6 +67,7 @@ class Codes {
 
  private:
   void lay_out(const Binning& binning, bool is_sparse);
+  void add_other_ranks(const RowJoin& join);
 
   Gpu gpu_;
   std::size_t rows_ = 0;

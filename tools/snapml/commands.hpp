@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "snapml/backend/cpu/instruction_set.hpp"
+#include "snapml/comm/collectives.hpp"
+#include "snapml/core/progress.hpp"
 #include "snapml/io/load_options.hpp"
 
 namespace snapml::tool {
@@ -24,6 +26,8 @@ struct Request {
   std::string continue_from;
   std::string path;
   std::map<std::string, std::string> parameters;
+  Checkpoint checkpoint;
+  /// It also holds the threads and the ranks.
   LoadOptions reading;
   Precision precision = Precision::automatic;
   std::optional<FileFormat> output_format;
@@ -32,11 +36,18 @@ struct Request {
   std::vector<int> device_ids;
   std::size_t device_megabytes = 0;
   std::optional<int> tree;
+  /// What `info` estimates memory for.
+  std::optional<std::size_t> planned_ranks;
+  bool is_alone = false;
   bool graphviz = false;
   bool leaves = false;
   bool json = false;
   bool quiet = false;
   bool probabilities = false;
+
+  Communicator& ranks() const { return detail::or_self(reading.communicator); }
+  bool is_first_rank() const { return ranks().rank() == 0; }
+  std::size_t sum_over_ranks(std::size_t count) const { return detail::sum_count(ranks(), count); }
 };
 
 struct EstimatorHelp {

@@ -6,13 +6,15 @@
 #include "describe.hpp"
 #include "estimators.hpp"
 #include "input.hpp"
+#include "memory_estimate.hpp"
 #include "snapml/io/save.hpp"
 
 namespace snapml::tool {
 namespace {
 
 template <class Scalar>
-void add_data(Report& report, const Dataset<Scalar>& data) {
+void add_data(const Request& request, const FileBytes& file, Report& report,
+              const Dataset<Scalar>& data) {
   std::size_t not_zero = 0;
   std::size_t missing = 0;
   data.features.for_each_stored([&](std::size_t, std::size_t, Scalar value) {
@@ -23,14 +25,20 @@ void add_data(Report& report, const Dataset<Scalar>& data) {
                        : data.features.is_sparse()   ? "sparse"
                                                      : "dense");
   report.add("precision", sizeof(Scalar) == 4 ? "float" : "double");
-  report.add("rows", data.rows());
-  report.add("dropped_rows", data.dropped_rows);
-  report.add("nonzeros", not_zero);
-  report.add("missing", missing);
-  report.add("targets", data.targets.size());
-  report.add("weights", data.weights.size());
+  report.add("rows", request.sum_over_ranks(data.rows()));
+  report.add("dropped_rows", request.sum_over_ranks(data.dropped_rows));
+  report.add("nonzeros", request.sum_over_ranks(not_zero));
+  report.add("missing", request.sum_over_ranks(missing));
+  report.add("targets", request.sum_over_ranks(data.targets.size()));
+  report.add("weights", request.sum_over_ranks(data.weights.size()));
   if (!data.schema.class_names.empty()) report.add("classes", data.schema.class_names);
   add_schema(report, data.schema);
+  add_memory(report, measure_shape(request, file, data, not_zero + missing));
+}
+
+FileFormat format_of(const Request& request, const FileBytes& file) {
+  return request.reading.format ? *request.reading.format
+                                : detail::agree_on_format(request.ranks(), file);
 }
 
 void print_tree(const Request& request, const FileBytes& file) {
@@ -40,7 +48,7 @@ void print_tree(const Request& request, const FileBytes& file) {
   with_model<float>(ModelFile(file), {}, [&](const auto& estimator) {
     if constexpr (requires { estimator.trees(); }) {
       const auto tree = static_cast<std::size_t>(request.tree.value_or(0));
-      write_output("", [&](const ByteSink& sink) {
+      write_output(request, [&](const ByteSink& sink) {
         sink(request.graphviz ? estimator.export_graphviz(tree) : estimator.export_text(tree));
       });
     } else {
@@ -52,7 +60,7 @@ void print_tree(const Request& request, const FileBytes& file) {
 }  // namespace
 
 void convert(const Request& request) {
-  check_output(request.output, {request.data});
+  check_output(request, request.output, {request.data});
   const std::optional<FileFormat> format = request.output_format ? request.output_format
                                            : request.output == "-"
                                                ? FileFormat::csv
@@ -66,14 +74,13 @@ void convert(const Request& request) {
   const auto is_text = [](FileFormat kind) {
     return kind != FileFormat::snap && kind != FileFormat::ibm_snap;
   };
-  const bool keeps_digits =
-      request.precision == Precision::automatic && is_text(*format) &&
-      is_text(request.reading.format ? *request.reading.format : detect_format(file));
+  const bool keeps_digits = request.precision == Precision::automatic && is_text(*format) &&
+                            is_text(format_of(request, file));
   std::visit(
       [&](const auto& data) {
-        note_dropped_rows(request.data, data.dropped_rows);
-        write_output(request.output, [&](const ByteSink& sink) {
-          write(data, sink, *format, request.reading.threads);
+        note_dropped_rows(request, request.data, data.dropped_rows);
+        write_output(request, [&](const ByteSink& sink) {
+          write(data, sink, *format, request.reading.threads, &request.ranks());
         });
       },
       read_data(file, request.reading, keeps_digits ? Precision::twice : request.precision));
@@ -92,10 +99,14 @@ void info(const Request& request) {
         report.add("parameters." + parameter.name, parameter.value);
       }
     });
+  } else if (file.bytes.starts_with(detail::checkpoint_file.magic)) {
+    const detail::FitIdentity fit = detail::CheckpointFile(file).identity;
+    report.add("format", "checkpoint");
+    report.add("model", fit.model);
+    report.add("settings", fit.settings);
   } else {
-    report.add("format",
-               to_string(request.reading.format ? *request.reading.format : detect_format(file)));
-    std::visit([&](const auto& data) { add_data(report, data); },
+    report.add("format", to_string(format_of(request, file)));
+    std::visit([&](const auto& data) { add_data(request, file, report, data); },
                read_data(file, request.reading, request.precision));
   }
   report.print(request.json);

@@ -3,6 +3,7 @@
 
 #include "commands.hpp"
 #include "snapml/cuda.hpp"
+#include "stop_signals.hpp"
 
 namespace snapml::tool {
 
@@ -33,16 +34,20 @@ inline void check_device(const Request& request) {
 template <template <class, class> class Kind, class Scalar, class Fit>
 std::vector<Kind<Scalar, Cpu>> fit_on_device(const Request& request, Kind<Scalar, Cpu>& estimator,
                                              const Fit& fit) {
+  const auto unless_stopped = [&](std::vector<Kind<Scalar, Cpu>> fitted) {
+    stop_if_cancelled(request, fitted.back().report());
+    return fitted;
+  };
   if constexpr (has_cuda) {
     if (request.device == Device::cuda) {
       Kind<Scalar, Cuda> on_gpu(estimator.parameters(), cuda_for(request));
       std::vector<Kind<Scalar, Cpu>> fitted;
       for (const auto& each : fit(on_gpu))
         fitted.push_back(estimator.sharing(each, estimator.backend()));
-      return fitted;
+      return unless_stopped(std::move(fitted));
     }
   }
-  return fit(estimator);
+  return unless_stopped(fit(estimator));
 }
 
 template <class Estimator, class Scalar>

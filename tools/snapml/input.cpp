@@ -10,6 +10,8 @@
 #include <iostream>
 #include <memory>
 
+#include "snapml/io/writing_together.hpp"
+
 namespace snapml::tool {
 namespace {
 
@@ -94,19 +96,29 @@ FileBytes open_input(const std::string& path) {
                                              : file;
 }
 
+std::size_t total_bytes(const Request& request, const FileBytes& file) {
+  const bool counts = detail::part_of_rank(request.ranks(), file).index == 0;
+  return request.sum_over_ranks(counts ? file.bytes.size() : 0);
+}
+
 AnyDataset read_data(const FileBytes& file, const LoadOptions& options, Precision precision) {
   if (precision == Precision::single) return load<float>(file, options);
   if (precision == Precision::twice) return load<double>(file, options);
   return load_fitting(file, options);
 }
 
-void note_dropped_rows(const std::string& file, std::size_t rows) {
-  if (rows == 0) return;
-  std::cerr << "snapml: dropped " << rows << (rows == 1 ? " row" : " rows") << " of " << file
-            << " with no target\n";
+std::size_t note_dropped_rows(const Request& request, const std::string& file,
+                              std::size_t own_rows) {
+  const std::size_t rows = request.sum_over_ranks(own_rows);
+  if (rows > 0) {
+    std::cerr << "snapml: dropped " << rows << (rows == 1 ? " row" : " rows") << " of " << file
+              << " with no target\n";
+  }
+  return rows;
 }
 
-void check_output(const std::string& output, const std::vector<std::string>& inputs) {
+void check_output(const Request& request, const std::string& output,
+                  const std::vector<std::string>& inputs) {
   namespace fs = std::filesystem;
   if (is_standard_stream(output)) return;
   std::error_code absent;
@@ -115,6 +127,7 @@ void check_output(const std::string& output, const std::vector<std::string>& inp
       fail<ParameterError>("the output would replace the input ", input);
     }
   }
+  if (!request.is_first_rank()) return;
   if (fs::is_directory(output, absent))
     fail<FileError>("cannot write ", output, ": it is a directory");
   const fs::path needed =
@@ -122,8 +135,9 @@ void check_output(const std::string& output, const std::vector<std::string>& inp
   if (::access(needed.c_str(), W_OK) != 0) detail::fail_with_errno("write", output);
 }
 
-void write_output(const std::string& path, detail::FunctionRef<void(const ByteSink&)> produce) {
-  if (!is_standard_stream(path)) return detail::write_atomically(path, produce);
+void write_output(const Request& request, detail::FunctionRef<void(const ByteSink&)> produce) {
+  if (!is_standard_stream(request.output))
+    return detail::write_on_first_rank(request.ranks(), request.output, produce);
   detail::write_to_descriptor(STDOUT_FILENO, "standard output", produce);
 }
 

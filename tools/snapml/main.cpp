@@ -4,9 +4,8 @@
 #include <algorithm>
 #include <csignal>
 #include <iostream>
-#include <new>
 
-#include "commands.hpp"
+#include "launch.hpp"
 #include "snapml/core/version.hpp"
 
 namespace {
@@ -98,6 +97,7 @@ void add_reading_options(CLI::App* command, Request& request) {
       ->add_option("--threads", reading.threads,
                    "Threads to use; by default, all that the process is allowed")
       ->type_name("N");
+  command->add_flag("--no-mpi", request.is_alone, "Work alone, even under mpirun or srun");
 }
 
 void add_precision(CLI::App* command, Request& request) {
@@ -146,8 +146,10 @@ void add_train(CLI::App& app, Request& request) {
       ->check(CLI::IsMember(names))
       ->type_name("");
   command
-      ->add_option("DATA", request.data,
-                   "A table, svmlight or snap file, perhaps compressed; - for standard input")
+      ->add_option(
+          "DATA", request.data,
+          "A table, svmlight or snap file, perhaps compressed; - for standard input. Under "
+          "mpirun, each rank reads a part, or its own file if the name has {rank}")
       ->required()
       ->type_name("");
   command->add_option("-o,--output", request.output, "Where to save the model")
@@ -166,6 +168,19 @@ void add_train(CLI::App& app, Request& request) {
       ->add_option("--path", request.path,
                    "Regularizers for a linear model to be solved at in turn, or auto")
       ->type_name("VALUE,...");
+  CLI::Option* checkpoint =
+      command
+          ->add_option("--checkpoint", request.checkpoint.path,
+                       "Keeps the work at intervals and on SIGTERM, SIGUSR1 and Ctrl-C. The same "
+                       "command then goes on from it")
+          ->type_name("FILE");
+  command
+      ->add_option_function<double>(
+          "--checkpoint-every", [&](double seconds) { request.checkpoint.every_seconds = seconds; },
+          "By default, a second or more, as the cost of saving allows")
+      ->check(CLI::NonNegativeNumber)
+      ->needs(checkpoint)
+      ->type_name("SECONDS");
   add_choice<Device>(command, "--device", request.device,
                      {{"cpu", Device::cpu}, {"cuda", Device::cuda}}, "Where to train");
   command
@@ -188,7 +203,6 @@ void add_train(CLI::App& app, Request& request) {
   for (const auto& estimator : estimators) add_parameters(command, request, estimator);
   command->footer(
       "Example: snapml train snapboost-regressor houses.csv --target price -o houses.model");
-  command->callback([&] { snapml::tool::train(request); });
 }
 
 CLI::App* add_model_command(CLI::App& app, Request& request, const std::string& name,
@@ -217,11 +231,9 @@ void add_commands(CLI::App& app, Request& request) {
       ->excludes(proba);
   command->add_option("-o,--output", request.output, "By default, standard output")
       ->type_name("FILE");
-  command->callback([&] { snapml::tool::predict(request); });
 
   command = add_model_command(app, request, "evaluate", "Measure a model on labelled data");
   command->add_flag("--json", request.json, "Print JSON");
-  command->callback([&] { snapml::tool::evaluate(request); });
 
   command = app.add_subcommand("convert", "Write data in another format");
   command->add_option("DATA", request.data, "The file to read; - for standard input")
@@ -236,9 +248,8 @@ void add_commands(CLI::App& app, Request& request) {
                   "The format to write, whatever the extension");
   add_precision(command, request);
   add_reading_options(command, request);
-  command->callback([&] { snapml::tool::convert(request); });
 
-  command = app.add_subcommand("info", "Describe a data or model file");
+  command = app.add_subcommand("info", "Describe a data, model or checkpoint file");
   command->add_option("FILE", request.data, "- for standard input")->required()->type_name("");
   CLI::Option* json = command->add_flag("--json", request.json, "Print JSON");
   command
@@ -249,12 +260,17 @@ void add_commands(CLI::App& app, Request& request) {
       ->type_name("N")
       ->excludes(json);
   command
+      ->add_option_function<int>(
+          "--ranks", [&](int ranks) { request.planned_ranks = ranks; },
+          "Estimate the memory that each of this many ranks needs to train on the data")
+      ->check(CLI::PositiveNumber)
+      ->type_name("N");
+  command
       ->add_flag("--graphviz", request.graphviz,
                  "Print that tree, or the first, as a graph for dot")
       ->excludes(json);
   add_precision(command, request);
   add_reading_options(command, request);
-  command->callback([&] { snapml::tool::info(request); });
 }
 
 int run(int count, char** arguments) {
@@ -274,7 +290,14 @@ int run(int count, char** arguments) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : usage_error;
   }
-  if (!app.get_subcommands().empty()) return 0;
+  namespace tool = snapml::tool;
+  const std::map<std::string, tool::Command> commands{{"train", tool::train},
+                                                      {"predict", tool::predict},
+                                                      {"evaluate", tool::evaluate},
+                                                      {"convert", tool::convert},
+                                                      {"info", tool::info}};
+  if (!app.get_subcommands().empty())
+    return tool::launch(request, commands.at(app.get_subcommands()[0]->get_name()));
   std::cerr << app.help();
   return usage_error;
 }
@@ -286,8 +309,6 @@ int main(int count, char** arguments) {
   std::signal(SIGXFSZ, SIG_IGN);
   try {
     return run(count, arguments);
-  } catch (const std::bad_alloc&) {
-    std::cerr << "snapml: error: out of memory\n";
   } catch (const std::exception& error) {
     std::cerr << "snapml: error: " << error.what() << '\n';
   }

@@ -24,9 +24,23 @@ void with_model_and_data(const Request& request, bool features_only, const Visit
     });
   };
   // Doubles hold any text exactly as the model needs it; a file of floats is used where it lies.
-  const bool holds_floats = file.bytes.starts_with(detail::data_file.magic) &&
-                            detail::SnapFile(file).description.scalar_bytes == 4;
+  const bool holds_floats =
+      !detail::on_any_rank(request.ranks(), detail::snap_scalar_bytes(file) != 4);
   holds_floats ? run(0.0F) : run(0.0);
+}
+
+/// The rows of all ranks, in order.
+void write_csv(const Request& request, const std::string& header, std::size_t rows,
+               std::size_t columns,
+               detail::FunctionRef<void(std::string&, std::size_t)> append_line) {
+  write_output(request, [&](const ByteSink& sink) {
+    // Nothing is written unless every rank has its predictions.
+    request.ranks().sum({});
+    sink(header + '\n');
+    detail::write_in_turn(request.ranks(), sink, [&](const ByteSink& own) {
+      detail::write_lines(own, backend_for(request).host_team(), rows, columns, append_line);
+    });
+  });
 }
 
 void write_predictions(const Request& request, const detail::SupervisedModel& model,
@@ -38,20 +52,16 @@ void write_predictions(const Request& request, const detail::SupervisedModel& mo
   for (std::size_t k = 1; k < table.columns; ++k) header.append(",").append(labels[k]);
   const bool has_labels = model.is_classifier() && !request.probabilities;
 
-  write_output(request.output, [&](const ByteSink& sink) {
-    sink(header + '\n');
-    detail::write_lines(sink, backend_for(request).host_team(), table.rows, table.columns,
-                        [&](std::string& line, std::size_t row) {
-                          if (has_labels) {
-                            line += labels[*detail::find_sorted(model.classes, table(row, 0))];
-                            return;
-                          }
-                          for (const double value : table.row(row)) {
-                            detail::append_number(line, value);
-                            line += ',';
-                          }
-                          line.pop_back();
-                        });
+  write_csv(request, header, table.rows, table.columns, [&](std::string& line, std::size_t row) {
+    if (has_labels) {
+      line += labels[*detail::find_sorted(model.classes, table(row, 0))];
+      return;
+    }
+    for (const double value : table.row(row)) {
+      detail::append_number(line, value);
+      line += ',';
+    }
+    line.pop_back();
   });
 }
 
@@ -60,27 +70,22 @@ void write_leaves(const Request& request, const LeafIndices& leaves) {
   std::string header;
   for (std::size_t tree = 0; tree < leaves.trees; ++tree)
     header += detail::concat(tree == 0 ? "tree_" : ",tree_", tree);
-  write_output(request.output, [&](const ByteSink& sink) {
-    sink(header + '\n');
-    detail::write_lines(sink, backend_for(request).host_team(), leaves.rows, leaves.trees,
-                        [&](std::string& line, std::size_t row) {
-                          for (std::size_t tree = 0; tree < leaves.trees; ++tree)
-                            detail::append_number(line.append(tree == 0 ? "" : ","),
-                                                  leaves(row, tree));
-                        });
+  write_csv(request, header, leaves.rows, leaves.trees, [&](std::string& line, std::size_t row) {
+    for (std::size_t tree = 0; tree < leaves.trees; ++tree)
+      detail::append_number(line.append(tree == 0 ? "" : ","), leaves(row, tree));
   });
 }
 
 }  // namespace
 
 void predict(const Request& request) {
-  check_output(request.output, {request.data, request.model});
+  check_output(request, request.output, {request.data, request.model});
   with_model_and_data(
       request, true, [&]<class Estimator>(const Estimator& estimator, const auto& data) {
-        if (data.empty_rows > 0)
+        if (const std::size_t empty_rows = request.sum_over_ranks(data.empty_rows); empty_rows > 0)
           std::cerr << "snapml: " << request.data
-                    << " has rows with no value at all, which get no prediction: "
-                    << data.empty_rows << '\n';
+                    << " has rows with no value at all, which get no prediction: " << empty_rows
+                    << '\n';
         if constexpr (requires { estimator.apply(data); }) {
           if (request.leaves) return write_leaves(request, estimator.apply(data));
         }
@@ -101,11 +106,12 @@ void predict(const Request& request) {
 
 void evaluate(const Request& request) {
   with_model_and_data(request, false, [&](const auto& estimator, const auto& data) {
-    require_target(request.data, data);
+    const std::size_t dropped_rows = require_target(request, request.data, data);
     Report report;
-    report.add("rows", data.rows());
-    report.add("dropped_rows", data.dropped_rows);
-    for (const Metric& metric : estimator.evaluate(data)) report.add(metric.name, metric.value);
+    report.add("rows", request.sum_over_ranks(data.rows()));
+    report.add("dropped_rows", dropped_rows);
+    for (const Metric& metric : estimator.evaluate(data, &request.ranks()))
+      report.add(metric.name, metric.value);
     report.print(request.json);
   });
 }

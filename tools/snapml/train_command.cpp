@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include <filesystem>
 #include <iostream>
 #include <variant>
 
@@ -9,7 +10,9 @@
 #include "device.hpp"
 #include "estimators.hpp"
 #include "input.hpp"
+#include "launch.hpp"
 #include "progress_bar.hpp"
+#include "stop_signals.hpp"
 
 namespace snapml::tool {
 namespace {
@@ -64,12 +67,11 @@ RegularizationPath path_of(const std::string& text) {
 
 /// The metric that ranks linear models, with less being better. Classes weigh as in training.
 template <class Estimator, class Scalar>
-Metric ranking_metric(const Estimator& estimator, Dataset<Scalar> validation) {
+Metric ranking_metric(Communicator& ranks, const Estimator& estimator, Dataset<Scalar> validation) {
   detail::LabelledRows<Scalar> rows(validation, estimator.model());
-  detail::weigh_classes(detail::or_self(nullptr), estimator.parameters().class_weight,
-                        estimator.model(), rows);
+  detail::weigh_classes(ranks, estimator.parameters().class_weight, estimator.model(), rows);
   validation.weights = rows.data.weights;
-  const std::vector<Metric> metrics = estimator.evaluate(validation);
+  const std::vector<Metric> metrics = estimator.evaluate(validation, &ranks);
   for (const char* name : {"deviance", "log_loss", "mean_squared_error"}) {
     for (const Metric& metric : metrics) {
       if (metric.name == name) return metric;
@@ -94,9 +96,9 @@ template <class Estimator>
 void keep_if_refused(const Request& request, const Estimator& estimator,
                      detail::FunctionRef<void()> validate) {
   try {
-    validate();
+    request.ranks().fail_together(validate);
   } catch (const DataError& error) {
-    estimator.save(request.output);
+    if (request.is_first_rank()) estimator.save(request.output);
     detail::fail<DataError>("in the validation data, ", error.what(),
                             ". The last model is saved all the same");
   }
@@ -119,7 +121,8 @@ void fit(const Request& request, Estimator& estimator, const Dataset<Scalar>& da
   for (const Estimator& each : fits) {
     Metric metric{};
     if (validation != nullptr)
-      keep_if_refused(request, fits.back(), [&] { metric = ranking_metric(each, *validation); });
+      keep_if_refused(request, fits.back(),
+                      [&] { metric = ranking_metric(request.ranks(), each, *validation); });
     if (validation == nullptr || metric.value < best || !estimator.is_fitted()) {
       estimator = each;
       best = metric.value;
@@ -134,7 +137,8 @@ void fit(const Request& request, Estimator& estimator, const Dataset<Scalar>& da
       std::cerr << "snapml: warning: " << each.model().outcome.shortfall(each.parameters()) << '\n';
   }
   report.add("regularizer", estimator.parameters().regularizer);
-  if (validation != nullptr) add_validation(report, estimator.evaluate(*validation));
+  if (validation != nullptr)
+    add_validation(report, estimator.evaluate(*validation, &request.ranks()));
 }
 
 template <Cart Estimator, class Scalar>
@@ -142,8 +146,9 @@ void fit(const Request& request, Estimator& estimator, const Dataset<Scalar>& da
          const Dataset<Scalar>* validation, const CartOptions& options, Report& report) {
   fit_on_device(request, estimator, data, options);
   if (validation == nullptr) return;
-  keep_if_refused(request, estimator,
-                  [&] { add_validation(report, estimator.evaluate(*validation)); });
+  keep_if_refused(request, estimator, [&] {
+    add_validation(report, estimator.evaluate(*validation, &request.ranks()));
+  });
 }
 
 template <class Estimator, class Scalar>
@@ -156,7 +161,8 @@ void fit(const Request& request, Estimator& estimator, const Dataset<Scalar>& da
 template <class Estimator, class Scalar>
 void train_on(const Request& request, const Dataset<Scalar>& data, const ModelFile* earlier_file,
               const detail::Stopwatch& clock) {
-  typename Estimator::Options options;
+  typename Estimator::Options options{.communicator = &request.ranks(),
+                                      .checkpoint = request.checkpoint};
   const Estimator earlier = earlier_file != nullptr ? Estimator::read(*earlier_file) : Estimator();
   if constexpr (!Cart<Estimator>) {
     if (earlier.is_fitted()) options.continue_from = &earlier.model();
@@ -167,40 +173,62 @@ void train_on(const Request& request, const Dataset<Scalar>& data, const ModelFi
         earlier.is_fitted() && !Linear<Estimator> ? earlier.model().schema : data.schema;
     validation =
         load<Scalar>(open_input(request.validation), reading_like(schema, request.reading));
-    require_target(request.validation, *validation);
+    require_target(request, request.validation, *validation);
   }
   const double read_by = clock.seconds();
 
   Report report;
   report.add("estimator", request.estimator);
   report.add("model", request.output);
-  report.add("rows", data.rows());
-  report.add("dropped_rows", data.dropped_rows);
+  report.add("rows", request.sum_over_ranks(data.rows()));
+  report.add("dropped_rows", request.sum_over_ranks(data.dropped_rows));
   report.add("columns", data.columns());
   report.add("precision", sizeof(Scalar) == 4 ? "float" : "double");
   Estimator estimator(parameters_for<Estimator>(request), backend_for(request));
   {
-    ProgressBar bar(!request.quiet);
+    ProgressBar bar(!request.quiet && request.is_first_rank());
     options.callback = [&](const Progress& progress) {
       bar.show(progress);
-      return true;
+      return !was_told_to_stop();
     };
     fit(request, estimator, data, validation ? &*validation : nullptr, options, report);
   }
   const double trained_by = clock.seconds();
-  estimator.save(request.output);
+  if (request.is_first_rank()) {
+    estimator.save(request.output);
+    if (std::filesystem::is_regular_file(request.checkpoint.path))
+      std::filesystem::remove(request.checkpoint.path);
+  }
+  const double peak_memory = detail::max_over(request.ranks(), peak_megabytes());
   if (request.quiet && !request.json) return;
 
   if (Estimator::is_classifier) report.add("classes", estimator.model().classes.size());
   add_fit(report, estimator.model(), estimator.report(), request.json);
+  if (!request.checkpoint.path.empty())
+    report.add("resumed_rounds", estimator.report().resumed_rounds);
   report.add("read_seconds", read_by);
   report.add("train_seconds", trained_by - read_by);
   report.add("total_seconds", clock.seconds());
   report.add("device", request.device == Device::cuda ? "cuda" : "cpu");
+  add_ranks(report, request);
   report.add("threads", estimator.backend().host_team().size());
   report.add("instruction_set", to_string(estimator.backend().instruction_set_in_use()));
-  report.add("peak_memory_mb", peak_megabytes());
+  report.add("peak_memory_mb", peak_memory);
   report.print(request.json);
+}
+
+void check_outputs(const Request& request) {
+  namespace fs = std::filesystem;
+  const std::string& checkpoint = request.checkpoint.path;
+  check_output(request, request.output, {request.data, request.validation});
+  check_output(request, checkpoint, {request.data, request.validation, request.continue_from});
+  if (request.output == "-" || checkpoint == "-")
+    detail::fail<ParameterError>("a model or checkpoint must go to a file, not to standard output");
+  const auto resolved = [](const std::string& path) {
+    return fs::weakly_canonical(fs::absolute(path));
+  };
+  if (!checkpoint.empty() && resolved(checkpoint) == resolved(request.output))
+    detail::fail<ParameterError>("the checkpoint and the model must be different files");
 }
 
 }  // namespace
@@ -239,19 +267,17 @@ void train(const Request& request) {
   });
   path_of(request.path);
   check_device(request);
-  check_output(request.output, {request.data, request.validation});
-  if (request.output == "-")
-    detail::fail<ParameterError>("the model must go to a file, not to standard output");
+  check_outputs(request);
 
   const FileBytes file = open_input(request.data);
   // Correlated columns magnify rounding in a linear model, and a small file costs nothing in
   // doubles.
-  if (is_linear && precision == Precision::automatic && file.bytes.size() < 8 << 20)
+  if (is_linear && precision == Precision::automatic && total_bytes(request, file) < 8 << 20)
     precision = Precision::twice;
   const AnyDataset any_data = read_data(file, reading, precision);
   std::visit(
       [&]<class Scalar>(const Dataset<Scalar>& data) {
-        require_target(request.data, data);
+        require_target(request, request.data, data);
         with_estimator<Scalar>(request.estimator, [&]<class Estimator>(const Estimator&) {
           train_on<Estimator>(request, data, earlier ? &*earlier : nullptr, clock);
         });

@@ -4,11 +4,14 @@
 // last. They apply to features from which the columns' centres have been taken.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
 #include "snapml/backend/gradients.hpp"
+#include "snapml/core/function_ref.hpp"
 #include "snapml/core/matrix_view.hpp"
 #include "snapml/math/linear_losses.hpp"
 #include "snapml/math/square_matrix.hpp"
@@ -61,6 +64,12 @@ struct ColumnMoments {
       sums[j] = mean + (shifts.empty() ? 0 : shifts[j]);
     }
     return {weight, std::move(sums), std::move(squares)};
+  }
+
+  ColumnMoments of_columns(Interval some) const {
+    return {weight,
+            {means.data() + some.begin, means.data() + some.end},
+            {scatters.data() + some.begin, scatters.data() + some.end}};
   }
 
   void merge(const ColumnMoments& other) {
@@ -262,7 +271,7 @@ class Damping {
   /// Returns false if the epoch may have done harm, and is to be undone.
   bool observe(double joint_squares, double separate_squares) {
     const double needed = separate_squares > 0 ? joint_squares / separate_squares : 1;
-    const bool is_safe = needed <= 2 * factor_;
+    const bool is_safe = needed <= 2 * factor_ || factor_ == threads_;
     factor_ = std::clamp(is_safe ? (factor_ + needed) / 2 : needed, 1.0, threads_);
     return is_safe;
   }
@@ -270,6 +279,43 @@ class Damping {
  private:
   double threads_;
   double factor_;
+};
+
+/// Ranks that each descend on their own columns do to each other what threads do. Each takes its
+/// steps as `stiffness` times larger than they are, in its copy of the vector that they share.
+class RankSteps {
+ public:
+  RankSteps(std::size_t ranks, std::function<void(std::span<double>)> sum)
+      : damping_(static_cast<double>(ranks)), sum_(std::move(sum)) {}
+
+  double stiffness() const { return damping_.factor(); }
+  bool were_undone() const { return were_undone_; }
+
+  /// Takes the shared vector before and after this rank's epoch, and returns it with all ranks'
+  /// steps, unless those are to be undone. `form` is the model's quadratic form.
+  Vector join(Vector before, Vector after, FunctionRef<double(const Vector&)> form) {
+    const double per_step = 1 / stiffness();
+    add_scaled(-1, before, after);
+    const double own = form(after);
+    sum_(after);
+    std::array squares{form(after) / damping_.threads(), own};
+    sum_(squares);
+    were_undone_ = !damping_.observe(squares[0], squares[1]);
+    if (!were_undone_) add_scaled(per_step, after, before);
+    return before;
+  }
+
+  /// A sum of a term that all ranks have, to within rounding, and of each one's own.
+  double total(double shared, double own) const {
+    double sum = shared / damping_.threads() + own;
+    sum_({&sum, 1});
+    return sum;
+  }
+
+ private:
+  Damping damping_;
+  std::function<void(std::span<double>)> sum_;
+  bool were_undone_ = false;
 };
 
 }  // namespace snapml::detail

@@ -1,7 +1,8 @@
-// Typed operations on top of the communicator's three.
+// Typed operations on top of the communicator's own.
 #pragma once
 
-#include <exception>
+#include <algorithm>
+#include <iterator>
 #include <optional>
 #include <type_traits>
 #include <vector>
@@ -35,19 +36,38 @@ inline double sum_exactly(Communicator& ranks, ExactSum sum) {
   return sum.value();
 }
 
+template <class T>
+std::vector<T> read_messages(std::vector<std::string> messages) {
+  std::vector<T> values(messages.size());
+  for (std::size_t rank = 0; rank < values.size(); ++rank) {
+    const std::string message = std::move(messages[rank]);
+    ByteReader(message, "a message")(values[rank]);
+  }
+  return values;
+}
+
 /// Every rank's value, in rank order.
 template <class T>
 std::vector<T> gather_values(Communicator& ranks, T value) {
-  std::vector<T> values(ranks.size());
-  if (ranks.size() == 1) {
-    values[0] = std::move(value);
-    return values;
-  }
-  const std::vector<std::string> messages = ranks.gather(to_bytes(value));
-  for (std::size_t rank = 0; rank < values.size(); ++rank) {
-    ByteReader(messages[rank], "a message")(values[rank]);
-  }
+  if (ranks.size() > 1) return read_messages<T>(ranks.gather(to_bytes(value)));
+  std::vector<T> values(1);
+  values[0] = std::move(value);
   return values;
+}
+
+/// Takes a value for each rank, and returns one from each.
+template <class T>
+std::vector<T> exchange_values(Communicator& ranks, std::vector<T> values) {
+  if (ranks.size() == 1) return values;
+  std::vector<std::string> messages;
+  messages.reserve(values.size());
+  for (T& value : values) messages.push_back(to_bytes(std::exchange(value, {})));
+  return read_messages<T>(ranks.exchange(std::move(messages)));
+}
+
+template <class T>
+void append_items(std::vector<T>& items, std::vector<T>&& more) {
+  items.insert(items.end(), std::move_iterator(more.begin()), std::move_iterator(more.end()));
 }
 
 /// Every rank's items, one rank after another.
@@ -55,24 +75,76 @@ template <class T>
 std::vector<T> gather_items(Communicator& ranks, std::vector<T> items) {
   if (ranks.size() == 1) return items;
   std::vector<T> all;
-  for (const std::vector<T>& part : gather_values(ranks, std::move(items))) {
-    all.insert(all.end(), part.begin(), part.end());
-  }
+  for (std::vector<T>& part : gather_values(ranks, std::move(items)))
+    append_items(all, std::move(part));
   return all;
 }
 
-/// Replaces each value by its sum over the ranks. All ranks get the same bits.
-inline void sum_reals(Communicator& ranks, std::span<double> values) {
-  if (ranks.size() == 1) return;
-  const auto parts = gather_values(ranks, std::vector<double>(values.begin(), values.end()));
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    values[i] = 0;
-    for (const std::vector<double>& part : parts) values[i] += part[i];
+/// The run of `count` items that falls to this rank.
+inline Interval own_part(const Communicator& ranks, std::size_t count) {
+  return even_part(count, ranks.size(), ranks.rank());
+}
+
+/// Every rank has an item for each of some columns. Each gets back those of its `own_part` of the
+/// columns, with `merge(item, later)` applied to all ranks' in order.
+template <class T, class Merge>
+std::vector<T> merge_own_part(Communicator& ranks, std::vector<T> items, const Merge& merge) {
+  if (ranks.size() == 1) return items;
+  std::vector<std::vector<T>> parts(ranks.size());
+  for (std::size_t rank = 0; rank < parts.size(); ++rank) {
+    const Interval run = even_part(items.size(), parts.size(), rank);
+    parts[rank].assign(std::move_iterator(items.data() + run.begin),
+                       std::move_iterator(items.data() + run.end));
+  }
+  parts = exchange_values(ranks, std::move(parts));
+  for (std::size_t rank = 1; rank < parts.size(); ++rank) {
+    for (std::size_t i = 0; i < parts[0].size(); ++i) merge(parts[0][i], std::move(parts[rank][i]));
+  }
+  return std::move(parts[0]);
+}
+
+/// Writes every rank's bytes to `all`, one rank after another, with little memory besides.
+inline void concatenate(Communicator& ranks, std::string_view own, char* all) {
+  constexpr std::size_t piece = 1 << 18;
+  std::vector<char*> ends;
+  std::size_t longest = 0;
+  for (const std::size_t size : gather_values(ranks, own.size())) {
+    ends.push_back(std::exchange(all, all + size));
+    longest = std::max(longest, size);
+  }
+  for (std::size_t done = 0; done < longest; done += piece) {
+    const auto pieces = ranks.gather(std::string(own.substr(std::min(done, own.size()), piece)));
+    for (std::size_t rank = 0; rank < ends.size(); ++rank)
+      ends[rank] += pieces[rank].copy(ends[rank], piece);
   }
 }
 
+/// Visits the items of all ranks in sorted order, holding only a few of the others' at a time.
+template <class T, class Visitor>
+void for_each_in_order(Communicator& ranks, std::vector<T> items, const Visitor& visit) {
+  std::sort(items.begin(), items.end());
+  const std::size_t most = divide_up(1 << 18, ranks.size());
+  for (std::span<const T> rest = items;;) {
+    // Items up to the least that some rank holds back are sure to be the next.
+    std::vector<T> bounds;
+    if (rest.size() > most) bounds.push_back(rest[most]);
+    bounds = gather_items(ranks, std::move(bounds));
+    auto end = rest.begin() + static_cast<std::ptrdiff_t>(std::min(rest.size(), most + 1));
+    for (const T& bound : bounds) end = std::upper_bound(rest.begin(), end, bound);
+    std::vector<T> next = gather_items(ranks, std::vector<T>(rest.begin(), end));
+    if (ranks.size() > 1) std::sort(next.begin(), next.end());
+    for (const T& item : next) visit(item);
+    if (bounds.empty()) return;
+    rest = {end, rest.end()};
+  }
+}
+
+inline bool on_any_rank(Communicator& ranks, bool holds) {
+  return sum_count(ranks, holds ? 1 : 0) > 0;
+}
+
 inline double sum_real(Communicator& ranks, double value) {
-  sum_reals(ranks, {&value, 1});
+  ranks.sum_reals({&value, 1});
   return value;
 }
 
@@ -98,33 +170,11 @@ void adopt_first(Communicator& ranks, T& value) {
   ByteReader(message, "a message")(value);
 }
 
-/// Runs local work, which must not communicate. If it throws on any rank, every rank throws, so
-/// that none is left waiting.
-inline void fail_together(Communicator& ranks, FunctionRef<void()> work) {
-  if (ranks.size() == 1) return work();
-  std::exception_ptr error;
-  std::string message;
-  try {
-    work();
-  } catch (const std::exception& thrown) {
-    error = std::current_exception();
-    message = concat("rank ", ranks.rank(), ": ", thrown.what());
-  } catch (...) {
-    error = std::current_exception();
-    message = concat("rank ", ranks.rank(), " failed");
-  }
-  const std::vector<std::string> messages = ranks.gather(message);
-  if (error) std::rethrow_exception(error);
-  for (const std::string& other : messages) {
-    if (!other.empty()) throw Error(other);
-  }
-}
-
-/// The same for work that makes something, for which a device may have too little memory.
+/// `Communicator::fail_together` for work that makes something.
 template <class Make>
 auto make_together(Communicator& ranks, const Make& make) {
   std::optional<decltype(make())> made;
-  fail_together(ranks, [&] { made.emplace(make()); });
+  ranks.fail_together([&] { made.emplace(make()); });
   return std::move(*made);
 }
 

@@ -17,23 +17,30 @@ namespace detail {
 /// Where thread-ranks meet to swap messages.
 class Meeting {
  public:
-  explicit Meeting(std::size_t ranks) : arriving_(ranks) {}
+  struct Arrival {
+    std::vector<std::string> messages;
+    std::optional<Fault> fault{};
+  };
+  using Arrivals = std::shared_ptr<const std::vector<Arrival>>;
 
-  std::size_t size() const { return arriving_.size(); }
+  explicit Meeting(std::size_t ranks) : ranks_(ranks) {}
 
-  std::vector<std::string> exchange(std::size_t rank, std::string message) {
+  std::size_t size() const { return ranks_; }
+
+  /// What every rank brought, or null if one has left.
+  Arrivals attend(std::size_t rank, Arrival own) {
     std::unique_lock lock(mutex_);
-    arriving_[rank] = std::move(message);
-    const std::uint64_t round = round_;
-    if (++arrived_ == size()) {
-      complete_ = arriving_;
+    if (someone_left_) return nullptr;
+    if (!arriving_) arriving_ = std::make_shared<std::vector<Arrival>>(ranks_);
+    Arrivals all = arriving_;
+    (*arriving_)[rank] = std::move(own);
+    if (++arrived_ == ranks_) {
+      arriving_ = nullptr;
       arrived_ = 0;
-      ++round_;
       changed_.notify_all();
     }
-    changed_.wait(lock, [&] { return round_ != round || someone_left_; });
-    if (round_ == round) throw Error("another rank stopped before this one had finished");
-    return complete_;
+    changed_.wait(lock, [&] { return arriving_ != all || someone_left_; });
+    return arriving_ != all ? all : nullptr;
   }
 
   /// Releases the ranks that would otherwise wait for this one for ever.
@@ -47,12 +54,11 @@ class Meeting {
   const std::exception_ptr& first_error() const { return first_error_; }
 
  private:
+  std::size_t ranks_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::vector<std::string> arriving_;
-  std::vector<std::string> complete_;
+  std::shared_ptr<std::vector<Arrival>> arriving_;
   std::size_t arrived_ = 0;
-  std::uint64_t round_ = 0;
   bool someone_left_ = false;
   std::exception_ptr first_error_;
 };
@@ -63,25 +69,50 @@ class ThreadCommunicator final : public Communicator {
 
   std::size_t rank() const override { return rank_; }
   std::size_t size() const override { return meeting_.size(); }
+  NodeShare node() const override { return {rank_, size(), size()}; }
 
-  void sum(std::span<std::uint64_t> words) override {
-    const auto messages = gather(std::string(bytes_of(words.data(), words.size())));
-    for (std::size_t other = 0; other < size(); ++other) {
-      if (messages[other].size() != words.size_bytes()) throw Error("the ranks are out of step");
-      if (other == rank_) continue;
-      for (std::size_t i = 0; i < words.size(); ++i) {
-        words[i] += load_unaligned<std::uint64_t>(&messages[other][i * sizeof(std::uint64_t)]);
-      }
+  void sum(std::span<std::uint64_t> words) override { add_up(words); }
+  void sum_reals(std::span<double> values) override { add_up(values); }
+  std::vector<std::string> gather(std::string message) override { return swap({message}, 0); }
+  std::string broadcast(std::string message) override { return gather(std::move(message))[0]; }
+
+  std::vector<std::string> exchange(std::vector<std::string> messages) override {
+    return swap(std::move(messages), rank_);
+  }
+
+ private:
+  /// One of each rank's messages.
+  std::vector<std::string> swap(std::vector<std::string> messages, std::size_t wanted) {
+    const Meeting::Arrivals all = meeting_.attend(rank_, {std::move(messages)});
+    if (!all) throw Error("another rank stopped before this one had finished");
+    if (const Fault* fault = first_fault(*all)) throw_as_all_do(fault->as_error());
+    std::vector<std::string> received;
+    for (const Meeting::Arrival& arrival : *all) received.push_back(arrival.messages.at(wanted));
+    return received;
+  }
+
+  template <class Number>
+  void add_up(std::span<Number> numbers) {
+    const auto messages = gather(std::string(bytes_of(numbers.data(), numbers.size())));
+    std::fill(numbers.begin(), numbers.end(), 0);
+    for (const std::string& message : messages) {
+      if (message.size() != numbers.size_bytes()) throw Error("the ranks are out of step");
+      add_unaligned(message.data(), numbers);
     }
   }
 
-  std::vector<std::string> gather(std::string message) override {
-    return meeting_.exchange(rank_, std::move(message));
+  static const Fault* first_fault(const std::vector<Meeting::Arrival>& all) {
+    for (const Meeting::Arrival& arrival : all) {
+      if (arrival.fault) return &*arrival.fault;
+    }
+    return nullptr;
   }
 
-  std::string broadcast(std::string message) override { return gather(std::move(message))[0]; }
+  Fault share_fault(const Fault& own) override {
+    const Meeting::Arrivals all = meeting_.attend(rank_, {{}, own});
+    return all ? *first_fault(*all) : own;
+  }
 
- private:
   Meeting& meeting_;
   std::size_t rank_;
 };

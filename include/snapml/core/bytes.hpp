@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -12,6 +13,7 @@
 
 #include "snapml/core/error.hpp"
 #include "snapml/core/function_ref.hpp"
+#include "snapml/core/interval.hpp"
 
 namespace snapml::detail {
 
@@ -28,6 +30,13 @@ T load_unaligned(const void* address) {
   T value;
   std::memcpy(&value, address, sizeof(T));
   return value;
+}
+
+template <class Number>
+void add_unaligned(const char* terms, std::span<Number> sums) {
+  for_each_index(sums.size(), [=, own = sums.data()](std::size_t i) {
+    own[i] += load_unaligned<Number>(terms + i * sizeof(Number));
+  });
 }
 
 /// A string or vector is written as a 64-bit count and then its items. A struct that is not plain

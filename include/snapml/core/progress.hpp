@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <optional>
+#include <string>
 #include <vector>
 
 namespace snapml {
@@ -32,6 +33,15 @@ struct Progress {
 /// learnt.
 using Callback = std::function<bool(const Progress&)>;
 
+/// A file in which a fit keeps its work, and from which the same fit goes on. It is saved at
+/// intervals, and when the callback ends the fit.
+struct Checkpoint {
+  /// Empty for none.
+  std::string path{};
+  /// The least time between two saves. By default it grows with their cost and with the fit.
+  std::optional<double> every_seconds{};
+};
+
 /// A solver has `stalled` if rounding errors stop it short of its tolerance.
 enum class StopReason { last_round, early_stopping, cancelled, converged, stalled };
 
@@ -40,6 +50,8 @@ struct FitReport {
   std::vector<Progress> history;
   /// The rounds of this fit that are in the model.
   std::size_t rounds_kept = 0;
+  /// The rounds of all trials that came from a checkpoint.
+  std::size_t resumed_rounds = 0;
   StopReason stop_reason = StopReason::last_round;
   /// The parts of the training rows that were held out in turn, or 0.
   std::size_t folds = 0;

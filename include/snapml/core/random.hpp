@@ -23,7 +23,8 @@ enum class Draw : std::uint64_t {
   coordinates,
   frequencies,
   phases,
-  bootstrap
+  bootstrap,
+  hash
 };
 
 class RandomKey {

@@ -20,6 +20,7 @@
 #include "snapml/core/function_ref.hpp"
 #include "snapml/core/interval.hpp"
 #include "snapml/core/limits.hpp"
+#include "snapml/core/node_share.hpp"
 
 namespace snapml::detail {
 
@@ -66,16 +67,19 @@ inline const pid_t process_at_start = ::getpid();
 /// The threads that one operation runs on.
 class ThreadTeam {
  public:
-  /// Zero asks for as many as OpenMP, the affinity mask and the CPU quota allow.
-  explicit ThreadTeam(int requested) {
+  /// Zero asks for as many as OpenMP, the affinity mask and the CPU quota allow, less the other
+  /// ranks' shares of those.
+  explicit ThreadTeam(int requested, [[maybe_unused]] NodeShare node = {}) {
     if (requested < 0 || requested > limits::threads) {
       fail<ParameterError>("threads is ", requested, "; it must be from 0 to ", limits::threads);
     }
 #ifdef _OPENMP
     static const int quota = cpu_quota(system_file("/proc/self/cgroup"), "/sys/fs/cgroup");
     if (requested == 1 || ::getpid() != process_at_start) return;
-    size_ = static_cast<std::size_t>(
-        requested > 0 ? requested : std::min({omp_get_max_threads(), omp_get_num_procs(), quota}));
+    const int allowed =
+        std::min({omp_get_max_threads(), omp_get_num_procs() / static_cast<int>(node.core_sharers),
+                  quota / static_cast<int>(node.ranks)});
+    size_ = static_cast<std::size_t>(requested > 0 ? requested : std::max(allowed, 1));
 #endif
   }
 
@@ -127,5 +131,10 @@ class ThreadTeam {
 
   std::size_t size_ = 1;
 };
+
+/// A thread count with 0 replaced by a rank's share of its machine.
+inline int threads_for_rank(int requested, NodeShare node) {
+  return node.ranks == 1 ? requested : static_cast<int>(ThreadTeam(requested, node).size());
+}
 
 }  // namespace snapml::detail

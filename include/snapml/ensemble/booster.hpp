@@ -39,8 +39,8 @@ class Booster {
     if (task.custom_loss) targets_ = as_numbers(task.training.targets, task.training.rows);
   }
 
-  /// Adds a round to every member, and appends the trees of their average to `forest`. A round
-  /// that draws the other learner returns their average's coefficients instead.
+  /// Adds a round to every member, and appends their trees to `forest`. A round that draws the
+  /// other learner returns their coefficients instead.
   Vector add_round(std::uint64_t round, Forest& forest) {
     const std::size_t outputs = task_.loss.outputs;
     for (Member<Backend>& member : members_) {
@@ -66,7 +66,7 @@ class Booster {
       forest.gains.resize(forest.nodes.size() + tree.nodes.size());
       record_tree(forest, tree.nodes, task_.binning, [&](std::size_t node, std::size_t position) {
         forest.gains[position] = tree.nodes[node].split.gain * (tree.gain_unit / count);
-        return tree.values[node] / count;
+        return tree.values[node];
       });
     }
     return {};

@@ -63,20 +63,17 @@ struct CustomDerivatives {
     gradients.resize(scores.size());
     hessians.resize(scores.size());
     DerivativePair peak{0, 0};
-    fail_together(ranks, [&] {
-      task.custom_loss.derivatives(targets, scores, gradients, hessians);
-      for (std::size_t i = 0; i < scores.size(); ++i) {
-        const std::size_t row = i / task.loss.outputs;
-        if (!task.training.weights.has_weight(row)) continue;
-        if (!std::isfinite(gradients[i]) || !std::isfinite(hessians[i]) || hessians[i] < 0) {
-          fail<DataError>("the custom loss gave row ", row, " the gradient ", gradients[i],
-                          " and the hessian ", hessians[i],
-                          "; both must be finite, and the hessian not negative");
-        }
-        peak = {std::max(peak.gradient, std::abs(gradients[i])),
-                std::max(peak.hessian, hessians[i])};
+    task.custom_loss.derivatives(targets, scores, gradients, hessians);
+    for (std::size_t i = 0; i < scores.size(); ++i) {
+      const std::size_t row = i / task.loss.outputs;
+      if (!task.training.weights.has_weight(row)) continue;
+      if (!std::isfinite(gradients[i]) || !std::isfinite(hessians[i]) || hessians[i] < 0) {
+        fail<DataError>("the custom loss gave row ", row, " the gradient ", gradients[i],
+                        " and the hessian ", hessians[i],
+                        "; both must be finite, and the hessian not negative");
       }
-    });
+      peak = {std::max(peak.gradient, std::abs(gradients[i])), std::max(peak.hessian, hessians[i])};
+    }
     return {normalizer(max_over(ranks, peak.gradient)), normalizer(max_over(ranks, peak.hessian))};
   }
 };

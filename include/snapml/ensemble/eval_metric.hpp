@@ -7,20 +7,17 @@
 
 namespace snapml::detail {
 
-inline double measure_by(Communicator& ranks, const ScoredRows& rows, EvalMetric metric,
-                         const CustomLoss& custom) {
+inline double measure_by(const ScoredRows& rows, EvalMetric metric, const CustomLoss& custom) {
   if (metric == EvalMetric::auc) return rows.roc_auc();
   if (metric == EvalMetric::error) return rows.error_rate();
   if (!custom) return rows.loss();
   std::vector<double> losses(rows.targets().size());
-  fail_together(ranks, [&] {
-    if (!custom.value) {
-      fail<ParameterError>(
-          "the custom loss has no value function to measure with; give it one, "
-          "or set num_round and pass no validation data");
-    }
-    custom.value(rows.targets(), rows.scores.values, losses);
-  });
+  if (!custom.value) {
+    fail<ParameterError>(
+        "the custom loss has no value function to measure with; give it one, "
+        "or set num_round and pass no validation data");
+  }
+  custom.value(rows.targets(), rows.scores.values, losses);
   return rows.rows().mean([&](std::size_t row) { return losses[row]; });
 }
 

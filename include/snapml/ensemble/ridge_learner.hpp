@@ -27,7 +27,7 @@ class RidgeLearner {
                            ", but the model to continue from has ", map.components);
     }
     if (is_new) map.fills = means_of_present(data, model.schema.columns);
-    fail_together(ranks, [&] { map.check_cells(model.schema, data); });
+    map.check_cells(model.schema, data);
     const Dataset<Scalar> encoded = map.encoded(model.schema, data);
     if (is_new) {
       const Responses responses{{}, {data.weights.data(), data.weights.size()}, {}};
@@ -44,10 +44,10 @@ class RidgeLearner {
     features_ = backend.keep_near(map.fourier_features<float>(backend, encoded.features));
   }
 
-  /// Adds a ridge model to each output of each member, and returns their average's coefficients.
+  /// Adds a ridge model to each output of each member, and returns the coefficients in turn.
   Vector learn(const BoostingTask& task, std::uint64_t round, std::span<Member<Backend>> members) {
     const std::size_t outputs = task.loss.outputs;
-    Vector average((features_.columns() + 1) * outputs);
+    Vector all;
     Vector scores(features_.rows() * outputs);
     for (std::size_t index = 0; index < members.size(); ++index) {
       Member<Backend>& member = members[index];
@@ -57,18 +57,40 @@ class RidgeLearner {
       for (std::size_t k = 0; k < outputs; ++k) {
         set_responses(task, member, task.row_sampler(index, round, first_row_), scores, k);
         const Vector coefficients = fit(task.settings.learning_rate);
-        Vector steps(features_.rows());
-        backend_.add_products(features_.features, coefficients, 1, steps);
-        member.scores.add_all(k, steps);
-        for (std::size_t j = 0; j < coefficients.size(); ++j) {
-          average[j * outputs + k] += coefficients[j] / static_cast<double>(members.size());
-        }
+        member.scores.add_all(k, steps(coefficients));
+        all.insert(all.end(), coefficients.begin(), coefficients.end());
       }
     }
-    return average;
+    return all;
+  }
+
+  /// Adds to the rows' scores just what `learn` did for one member.
+  void replay(std::span<const double> coefficients, Table& scores) const {
+    for (std::size_t k = 0; k < scores.columns; ++k) {
+      const Vector own = steps(coefficients.subspan(k * length(), length()));
+      for (std::size_t row = 0; row < own.size(); ++row) scores.row(row)[k] += own[row];
+    }
+  }
+
+  /// The members' mean coefficients, in a `LinearFunction`'s order.
+  Vector average(std::span<const double> all, std::size_t outputs) const {
+    Vector mean(length() * outputs);
+    const std::size_t members = all.size() / mean.size();
+    for (std::size_t i = 0; i < all.size(); ++i)
+      mean[i % length() * outputs + i / length() % outputs] +=
+          all[i] / static_cast<double>(members);
+    return mean;
   }
 
  private:
+  std::size_t length() const { return features_.columns() + 1; }
+
+  Vector steps(std::span<const double> coefficients) const {
+    Vector products(features_.rows());
+    backend_.add_products(features_.features, coefficients, 1, products);
+    return products;
+  }
+
   /// Each column's weighted mean over the rows in which it is not missing.
   template <class Scalar>
   Vector means_of_present(const Dataset<Scalar>& data, std::size_t columns) const {
@@ -80,7 +102,7 @@ class RidgeLearner {
           const double weight = data.weights.at_or(row, 1);
           std::isfinite(value) ? sums[column] += weight * value : sums[columns + column] += weight;
         });
-    sum_reals(ranks_, sums);
+    ranks_.sum_reals(sums);
     Vector means(columns);
     for (std::size_t j = 0; j < columns; ++j) {
       const double present = sums.back() - sums[columns + j];
@@ -142,7 +164,7 @@ class RidgeLearner {
 
   Vector fit(double learning_rate) {
     if (sum_real(ranks_, std::accumulate(weights_.begin(), weights_.end(), 0.0)) == 0)
-      return Vector(features_.columns() + 1);
+      return Vector(length());
     LinearProblem problem(backend_, ranks_, features_.features, features_.columns(),
                           {{targets_, {}}, weights_, {}}, true, [] {});
     const Callback silent;

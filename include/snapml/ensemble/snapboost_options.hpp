@@ -36,6 +36,7 @@ struct SnapBoostOptions {
   Callback callback{};
   /// Each rank passes its own rows, and all get the model that one process would.
   Communicator* communicator = nullptr;
+  Checkpoint checkpoint{};
   /// The new rounds are added to a copy of this model.
   const SnapBoostModel* continue_from = nullptr;
   CustomLoss loss{};

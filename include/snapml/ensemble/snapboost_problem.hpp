@@ -24,21 +24,20 @@ struct SnapBoostProblem {
   SnapBoostProblem(const Backend& backend, Communicator& ranks, const Dataset<Scalar>& given,
                    const SnapBoostParameters& parameters, const SnapBoostOptions<Scalar>& options,
                    bool classifier) {
-    Dataset<Scalar> watched;
+    check_snapboost_parameters(parameters, classifier);
+    const Dataset<Scalar> watched =
+        options.validation != nullptr ? backend.admit(*options.validation) : Dataset<Scalar>();
+    check_targets(watched);
     const Dataset<Scalar> data =
-        checked_for_training(backend, ranks, given, options.sample_weight, options.offset, [&] {
-          check_snapboost_parameters(parameters, classifier);
-          if (options.validation != nullptr) watched = backend.admit(*options.validation);
-          check_targets(watched);
-        });
+        checked_for_training(backend, ranks, given, options.sample_weight, options.offset);
     if (options.continue_from != nullptr) {
       resume(*options.continue_from, parameters, classifier);
     } else {
       start(ranks, data, parameters, classifier);
     }
-    fail_together(ranks, [&] { training = {data, model}; });
-    if (sum_count(ranks, options.validation != nullptr ? 1 : 0) > 0) {
-      fail_together(ranks, [&] { take_validation(watched); });
+    training = {data, model};
+    if (on_any_rank(ranks, options.validation != nullptr)) {
+      take_validation(watched);
     }
     const std::vector<double> factors =
         weigh_classes(ranks, parameters.class_weight, model, training);

@@ -5,11 +5,13 @@
 #include <vector>
 
 #include "snapml/ensemble/booster.hpp"
+#include "snapml/ensemble/boosting_record.hpp"
 #include "snapml/ensemble/eval_metric.hpp"
+#include "snapml/ensemble/held_out_rows.hpp"
 #include "snapml/ensemble/snapboost_problem.hpp"
 #include "snapml/training/cancellation.hpp"
+#include "snapml/training/checkpoints.hpp"
 #include "snapml/training/early_stopping.hpp"
-#include "snapml/training/folds.hpp"
 #include "snapml/tree/choose_bins.hpp"
 
 namespace snapml::detail {
@@ -26,24 +28,28 @@ class SnapBoostTrainer {
         ranks_(or_self(options.communicator)),
         team_(backend.host_team()),
         problem_(backend, ranks_, data, parameters, options, classifier),
+        checkpoints_(ranks_, options.checkpoint),
         model_(problem_.model),
         training_{data.rows(), problem_.training.targets(), problem_.training.data.weights,
-                  problem_.weights, problem_.training.data.offsets} {}
+                  problem_.weights, problem_.training.data.offsets},
+        measures_training_(on_any_rank(ranks_, options.record_training_loss)) {
+    if (checkpoints_.is_wanted()) identify();
+  }
 
   SnapBoostModel train(FitReport& report) {
     if (options_.continue_from == nullptr) choose_base_scores();
     const SnapBoostPlan plan(parameters_, model_.loss, problem_.totals,
                              problem_.validation.has_value(), typical_hessian());
     const Binning binning = bin_features();
-    const auto binned = make_together(
-        ranks_, [&] { return backend_.bin(problem_.training.data.features, binning); });
+    const auto binned = backend_.bin(problem_.training.data.features, binning);
     if (problem_.validation)
       problem_.validation->data = backend_.keep_near(problem_.validation->data);
-    hold_out(plan);
+    held_out_ = {ranks_, plan, model_, training_, parameters_.random_state};
     if (parameters_.tree_select_probability < 1) {
       ridge_learner_.emplace(backend_, ranks_, parameters_, problem_.training.data.on_host(),
                              model_);
     }
+    const std::size_t resumed_rounds = resume(plan);
     const double preparation_seconds = stopwatch_.seconds();
 
     std::optional<Outcome> best;
@@ -51,59 +57,107 @@ class SnapBoostTrainer {
     for (std::size_t trial = 0; trial < plan.trials.size() && !cancelled; ++trial) {
       const BoostingTask task{parameters_, plan.trials[trial], model_.loss,    options_.loss,
                               binning,     training_,          problem_.totals};
-      Outcome outcome = boost(task, binned, {.trial = trial + 1, .trials = plan.trials.size()});
+      Outcome outcome = boost(task, binned, trial);
       cancelled = outcome.report.stop_reason == StopReason::cancelled;
       if (!best || outcome.cost < best->cost) best = std::move(outcome);
     }
     report = std::move(best->report);
     if (cancelled) report.stop_reason = StopReason::cancelled;
+    report.resumed_rounds = resumed_rounds;
     report.folds = plan.folds;
     report.preparation_seconds = preparation_seconds;
-    model_.rounds += report.rounds_kept;
-    model_.forest = std::move(best->forest);
-    model_.make_plans();
-    model_.ridges.coefficients = std::move(best->ridge_coefficients);
+    keep(records_[best->trial], report.rounds_kept);
     return std::move(model_);
   }
 
  private:
   struct Outcome {
-    Forest forest;
-    Vector ridge_coefficients;
+    std::size_t trial;
     FitReport report{};
     /// The best validation metric, signed so that less is better.
     double cost = 0;
   };
 
+  void identify() {
+    checkpoints_.identify("boosting", parameters_, model_, team_, problem_.training);
+    checkpoints_.add_setting("loss", options_.loss ? "custom" : "built-in");
+    checkpoints_.add_setting(
+        "validation data",
+        problem_.validation ? to_text(hash_rows(team_, ranks_, *problem_.validation)) : "none");
+    checkpoints_.add_setting("continue_from", options_.continue_from != nullptr
+                                                  ? to_text(checksum(to_bytes(model_), 0))
+                                                  : "none");
+  }
+
+  /// Returns how many rounds the checkpoint has.
+  std::size_t resume(const SnapBoostPlan& plan) {
+    records_.assign(plan.trials.size(), {{.outputs = model_.forest.outputs,
+                                          .single_precision = model_.forest.single_precision},
+                                         {}});
+    const auto is_sound = [&](const BoostingRecord& record) {
+      return record.is_sound(model_, held_out_.members(),
+                             ridge_learner_ ? model_.ridges.coefficients.size() : 0);
+    };
+    checkpoints_.resume(
+        [&] {
+          return records_.size() == plan.trials.size() &&
+                 std::all_of(records_.begin(), records_.end(), is_sound);
+        },
+        records_);
+    std::size_t rounds = 0;
+    for (const BoostingRecord& record : records_) rounds += record.rounds.size();
+    return rounds;
+  }
+
   Outcome boost(const BoostingTask& task, const typename Backend::BinnedMatrix& binned,
-                Progress progress) {
-    make_members();
-    start_measuring();
-    Booster<Backend> booster(backend_, ranks_, task, binned, members_,
-                             ridge_learner_ ? &*ridge_learner_ : nullptr);
+                std::size_t trial) {
+    BoostingRecord& record = records_[trial];
+    Outcome outcome{trial};
+    std::vector<Progress>& history = outcome.report.history;
+    StopReason& reason = outcome.report.stop_reason;
     EarlyStopping stopping(task.settings.patience, task.settings.tolerance,
                            parameters_.eval_metric == EvalMetric::auc);
-    Outcome outcome{model_.forest, model_.ridges.coefficients};
-    // After each round: the number of trees, and the ridge model if it fitted one.
-    std::vector<std::pair<std::size_t, Vector>> rounds;
-    StopReason& reason = outcome.report.stop_reason;
-    progress.most_rounds = task.settings.most_rounds;
-    while (progress.round < progress.most_rounds && reason == StopReason::last_round) {
-      const std::size_t first_tree = outcome.forest.trees();
-      Vector ridge = booster.add_round(model_.rounds + progress.round++, outcome.forest);
-      measure(outcome.forest.view(model_.schema.columns, first_tree), ridge, progress);
-      rounds.emplace_back(outcome.forest.trees(), std::move(ridge));
-      outcome.report.history.push_back(progress);
+    const auto observe = [&](const BoostedRound& round) {
+      Progress& progress =
+          history.emplace_back(Progress{trial + 1, records_.size(), history.size() + 1,
+                                        task.settings.most_rounds, round.seconds});
+      if (measures_training_) progress.training_loss = round.training_loss;
+      if (problem_.validation || !held_out_.of_fold.empty()) progress.validation = round.validation;
       if (stopping.observe(progress.round, progress.validation))
         reason = StopReason::early_stopping;
-      if (is_cancelled(ranks_, options_.callback, progress)) reason = StopReason::cancelled;
+    };
+    for (const BoostedRound& round : record.rounds) observe(round);
+
+    std::optional<Booster<Backend>> booster;
+    while (history.size() < task.settings.most_rounds && reason == StopReason::last_round) {
+      if (!booster) {
+        make_members(record);
+        start_measuring(record);
+        booster.emplace(backend_, ranks_, task, binned, members_,
+                        ridge_learner_ ? &*ridge_learner_ : nullptr);
+      }
+      const std::size_t first_tree = record.forest.trees();
+      record.rounds.push_back({booster->add_round(model_.rounds + history.size(), record.forest)});
+      measure(record.forest.view(model_.schema.columns, first_tree), record.rounds.back());
+      observe(record.rounds.back());
+      if (is_cancelled(ranks_, options_.callback, history.back())) reason = StopReason::cancelled;
+      if (checkpoints_.is_due(reason == StopReason::cancelled)) checkpoints_.save(records_);
     }
     outcome.cost = stopping.best_cost();
     outcome.report.rounds_kept = stopping.best_round();
-    rounds.resize(stopping.best_round());
-    outcome.forest.keep_first(rounds.empty() ? model_.forest.trees() : rounds.back().first);
-    for (const auto& round : rounds) add_scaled(1, round.second, outcome.ridge_coefficients);
     return outcome;
+  }
+
+  void keep(BoostingRecord& record, std::size_t rounds) {
+    record.finish(rounds, held_out_.members());
+    model_.rounds += rounds;
+    model_.forest.append(record.forest);
+    model_.make_plans();
+    for (const BoostedRound& round : record.rounds) {
+      if (round.ridges.empty()) continue;
+      add_scaled(1, ridge_learner_->average(round.ridges, model_.loss.outputs),
+                 model_.ridges.coefficients);
+    }
   }
 
   void choose_base_scores() {
@@ -133,70 +187,59 @@ class SnapBoostTrainer {
 
   Binning bin_features() {
     const MatrixView<Scalar>& features = problem_.training.data.features;
-    const std::vector<std::uint8_t> categorical = categorical_columns(
-        backend_, ranks_, features, model_.schema, parameters_.categorical_features);
+    const std::vector<std::uint8_t> categorical =
+        categorical_columns(backend_, features, model_.schema, parameters_.categorical_features);
     return choose_bins(backend_, ranks_, features,
                        {model_.schema, categorical, problem_.weights, problem_.totals.rows,
                         static_cast<std::size_t>(parameters_.hist_nbins),
                         RandomKey(parameters_.random_state, Draw::bin_sample)});
   }
 
-  void hold_out(const SnapBoostPlan& plan) {
-    if (plan.folds == 0) return;
-    const auto weight = [&](std::size_t row) { return training_.given_weights.at_or(row, 1); };
-    const auto classes = training_.targets.classes;
-    std::vector<bool> is_dominant(training_.rows);
-    mark_dominant_rows(ranks_, classes, model_.classes.size(), weight, is_dominant);
-    if (!model_.is_classifier()) {
-      const double share = mark_dominant_rows(
-          ranks_, {}, 0,
-          [&](std::size_t row) {
-            const double score = model_.base_scores[0] + training_.offsets.at_or(row, 0);
-            return weight(row) > 0 ? weight(row) * model_.loss.value(training_.targets[row], &score)
-                                   : 0;
-          },
-          is_dominant);
-      has_outlier_ = share > 0.8 && !options_.loss;
-    }
-    const std::vector<std::uint8_t> folds = deal_folds(
-        ranks_, training_.rows, classes, model_.classes.size(),
-        [&](std::size_t row) { return weight(row) > 0 && !is_dominant[row]; }, plan.fold_parts,
-        RandomKey(parameters_.random_state, Draw::fold));
-    held_out_.resize(plan.folds);
-    for (std::uint32_t row = 0; row < folds.size(); ++row) {
-      if (folds[row] < plan.folds) held_out_[folds[row]].push_back(row);
-    }
-  }
-
-  void make_members() {
+  /// The training rows' scores after a member's rounds so far, or none if they are all the base.
+  Table scores_so_far(const BoostingRecord& record, std::size_t member) const {
     const Dataset<Scalar>& data = problem_.training.data;
-    const bool starts_level = data.offsets.empty() && model_.rounds == 0;
-    const Table initial = starts_level ? Table() : raw_scores(backend_, model_, data);
+    if (data.offsets.empty() && model_.rounds == 0 && record.rounds.empty()) return {};
+    Table scores = raw_scores(backend_, model_, data);
+    record.replay(
+        member, held_out_.members(), model_.schema.columns,
+        [&](const ForestView& trees) {
+          backend_.add_trees(data.with_whole_rows().features, trees, scores.values, nullptr);
+        },
+        [&](std::span<const double> ridges) { ridge_learner_->replay(ridges, scores); });
+    return scores;
+  }
+
+  void make_members(const BoostingRecord& record) {
     members_.clear();
-    for (std::size_t fold = 0; fold < std::max<std::size_t>(held_out_.size(), 1); ++fold) {
-      members_.push_back({backend_.make_scores(data.rows(), model_.base_scores, initial.values)});
-      if (held_out_.empty() && problem_.weights.empty()) continue;
+    for (std::size_t fold = 0; fold < held_out_.members(); ++fold) {
+      members_.push_back({backend_.make_scores(training_.rows, model_.base_scores,
+                                               scores_so_far(record, fold).values)});
+      if (held_out_.of_fold.empty() && problem_.weights.empty()) continue;
       std::vector<std::uint8_t>& excluded = members_.back().excluded;
-      excluded.resize(data.rows());
-      for (std::size_t row = 0; row < data.rows(); ++row)
+      excluded.resize(training_.rows);
+      for (std::size_t row = 0; row < training_.rows; ++row)
         excluded[row] = problem_.weights.has_weight(row) ? 0 : 1;
-      if (held_out_.empty()) continue;
-      for (const std::uint32_t row : held_out_[fold]) excluded[row] = 1;
+      if (held_out_.of_fold.empty()) continue;
+      for (const std::uint32_t row : held_out_.of_fold[fold]) excluded[row] = 1;
     }
   }
 
-  void start_measuring() {
+  void start_measuring(const BoostingRecord& record) {
     const auto watch = [&](std::optional<ScoredRows>& watched, const LabelledRows<Scalar>& rows) {
       watched.emplace(team_, ranks_, model_.loss, as_numbers(rows.targets(), rows.data.rows()),
                       rows.data.weights, raw_scores(backend_, model_, rows.data));
     };
-    if (sum_count(ranks_, options_.record_training_loss ? 1 : 0) > 0)
-      watch(fitted_, problem_.training);
-    if (problem_.validation) watch(validated_, *problem_.validation);
-    if (held_out_.empty()) return;
+    if (measures_training_) watch(fitted_, problem_.training);
+    if (problem_.validation) {
+      watch(validated_, *problem_.validation);
+      record.replay(
+          0, 1, model_.schema.columns, [&](const ForestView& trees) { validate(trees); },
+          [&](std::span<const double> ridges) { validate(ridges); });
+    }
+    if (held_out_.of_fold.empty()) return;
     std::vector<double> targets;
     std::vector<double> weights;
-    for (const std::vector<std::uint32_t>& rows : held_out_) {
+    for (const std::vector<std::uint32_t>& rows : held_out_.of_fold) {
       for (const std::uint32_t row : rows) {
         targets.push_back(training_.targets[row]);
         weights.push_back(training_.given_weights.at_or(row, 1));
@@ -207,33 +250,35 @@ class SnapBoostTrainer {
                        std::move(scores));
   }
 
-  /// Brings the watched scores up to date with a round's trees or its ridge model.
-  void measure(const ForestView& round, const Vector& ridge, Progress& progress) {
+  void validate(const ForestView& trees) {
+    backend_.add_trees(problem_.validation->data.features, trees, validated_->scores.values,
+                       nullptr);
+  }
+
+  void validate(std::span<const double> ridges) {
+    LinearFunction{model_.ridges.map, ridge_learner_->average(ridges, model_.loss.outputs)}
+        .add_scores(backend_, model_.schema, problem_.validation->data, validated_->scores);
+  }
+
+  /// Brings the watched scores up to date with a round's trees or its ridge models.
+  void measure(const ForestView& trees, BoostedRound& round) {
     if (fitted_) {
       // With folds, this is the first of the averaged models.
       members_[0].scores.read_all(fitted_->scores.values);
-      progress.training_loss = measure_by(ranks_, *fitted_, EvalMetric::loss, options_.loss);
+      round.training_loss = measure_by(*fitted_, EvalMetric::loss, options_.loss);
     }
-    if (problem_.validation && ridge.empty()) {
-      backend_.add_trees(problem_.validation->data.features, round, validated_->scores.values,
-                         nullptr);
-    } else if (problem_.validation) {
-      fail_together(ranks_, [&] {
-        LinearFunction{model_.ridges.map, ridge}.add_scores(
-            backend_, model_.schema, problem_.validation->data, validated_->scores);
-      });
-    }
-    for (std::size_t fold = 0, first = 0; fold < held_out_.size(); ++fold) {
-      members_[fold].scores.read(held_out_[fold],
+    if (problem_.validation) round.ridges.empty() ? validate(trees) : validate(round.ridges);
+    for (std::size_t fold = 0, first = 0; fold < held_out_.of_fold.size(); ++fold) {
+      members_[fold].scores.read(held_out_.of_fold[fold],
                                  std::span(validated_->scores.values).subspan(first));
-      first += held_out_[fold].size() * model_.loss.outputs;
+      first += held_out_.of_fold[fold].size() * model_.loss.outputs;
     }
     if (validated_) {
-      progress.validation =
-          has_outlier_ ? robust_loss(*validated_)
-                       : measure_by(ranks_, *validated_, parameters_.eval_metric, options_.loss);
+      round.validation = held_out_.has_outlier && !options_.loss
+                             ? robust_loss(*validated_)
+                             : measure_by(*validated_, parameters_.eval_metric, options_.loss);
     }
-    progress.seconds = stopwatch_.seconds();
+    round.seconds = stopwatch_.seconds();
   }
 
   Stopwatch stopwatch_;
@@ -243,14 +288,15 @@ class SnapBoostTrainer {
   Communicator& ranks_;
   ThreadTeam team_;
   SnapBoostProblem<Scalar> problem_;
+  Checkpoints checkpoints_;
   SnapBoostModel& model_;
   TrainingTargets training_;
+  bool measures_training_;
+  /// One for each trial.
+  std::vector<BoostingRecord> records_;
   std::vector<Member<Backend>> members_;
   std::optional<RidgeLearner<Backend>> ridge_learner_;
-  /// For each fold, this rank's rows in it.
-  std::vector<std::vector<std::uint32_t>> held_out_;
-  /// The few held-out rows that share its leaves would otherwise stop training at once.
-  bool has_outlier_ = false;
+  HeldOutRows held_out_;
   std::optional<ScoredRows> fitted_;
   std::optional<ScoredRows> validated_;
 };
@@ -260,8 +306,10 @@ SnapBoostModel train_snapboost(const Backend& backend, const Dataset<Scalar>& da
                                const SnapBoostParameters& parameters,
                                const SnapBoostOptions<Scalar>& options, bool classifier,
                                FitReport& report) {
-  return SnapBoostTrainer<Backend, Scalar>(backend, data, parameters, options, classifier)
-      .train(report);
+  return train_together(backend, options.communicator, parameters, [&](const Backend& own) {
+    return SnapBoostTrainer<Backend, Scalar>(own, data, parameters, options, classifier)
+        .train(report);
+  });
 }
 
 }  // namespace snapml::detail

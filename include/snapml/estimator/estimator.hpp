@@ -42,35 +42,38 @@ class Estimator : public Fitted<typename Family::Model, ScalarType, Backend> {
   template <class Targets>
   Derived& fit(const MatrixView<Scalar>& features, const Targets& targets,
                const Options& options = {}) {
-    if constexpr (requires {
-                    targets.size_bytes();
-                    requires std::is_arithmetic_v<typename Targets::value_type>;
-                  }) {
-      // A span may be of a device's memory, and so cannot be converted before the backend sees it.
-      return fit(Dataset<Scalar>(
-                     features,
-                     this->backend().admit(std::span<const typename Targets::value_type>(targets))),
-                 options);
-    } else {
-      return fit(Dataset<Scalar>(features, targets), options);
-    }
+    Dataset<Scalar> data;
+    or_self(options.communicator).tell_if_failing([&] {
+      if constexpr (requires {
+                      targets.size_bytes();
+                      requires std::is_arithmetic_v<typename Targets::value_type>;
+                    }) {
+        // A span may be of a device's memory, and so cannot be converted before the backend sees
+        // it.
+        data = Dataset<Scalar>(
+            features,
+            this->backend().admit(std::span<const typename Targets::value_type>(targets)));
+      } else {
+        data = Dataset<Scalar>(features, targets);
+      }
+    });
+    return fit(data, options);
   }
 
   /// The usual metrics for the kind of model, over the rows of all ranks.
   std::vector<Metric> evaluate(const Dataset<Scalar>& data,
                                Communicator* communicator = nullptr) const {
     Communicator& ranks = or_self(communicator);
-    LabelledRows<Scalar> rows;
-    Table scores;
-    fail_together(ranks, [&] {
-      const Dataset<Scalar> admitted = this->backend().admit(data);
+    return make_together(ranks, [&] {
+      const Backend own = this->backend().for_rank(ranks.node());
+      const Dataset<Scalar> admitted = own.admit(data);
       check_targets(admitted);
-      rows = {admitted, this->model()};
-      scores = raw_scores(this->backend(), this->model(), rows.data);
+      const LabelledRows<Scalar> rows(admitted, this->model());
+      return ScoredRows(own.host_team(), ranks, this->model().loss,
+                        as_numbers(rows.targets(), data.rows()), rows.data.weights,
+                        raw_scores(own, this->model(), rows.data))
+          .summary(Derived::has_margins);
     });
-    return ScoredRows(this->backend().host_team(), ranks, this->model().loss,
-                      as_numbers(rows.targets(), data.rows()), rows.data.weights, std::move(scores))
-        .summary(Derived::has_margins);
   }
 
   const Parameters& parameters() const { return parameters_; }

@@ -18,19 +18,21 @@ class CsvReader {
   CsvReader(const TextFile& file, const LoadOptions& options)
       : file_(file),
         options_(options),
+        ranks_(or_self(options.communicator)),
         team_(options.threads),
         dialect_(file, options),
         plan_(file, dialect_, options),
         width_(plan_.schema.columns) {}
 
   Dataset<Scalar> read() {
-    reserve(file_.pieces(dialect_.body, team_));
+    agree_on_columns();
+    reserve(file_.pieces(file_.own_lines(dialect_.body), team_));
     // Columns whose text starts late are found by parsing. The first pass gives up at once on
-    // finding one; the second carries on, so as to find all the rest.
-    for (bool gives_up = true;; gives_up = false) {
+    // finding one, unless other ranks need to know where it ends; the second finds all the rest.
+    for (bool gives_up = ranks_.size() == 1;; gives_up = false) {
       if (!parse(gives_up)) {
         // A line break inside quotes was taken for the end of a record.
-        reserve({std::string_view(dialect_.body, file_.end())});
+        reserve({own_records()});
       } else if (!find_more_text()) {
         break;
       }
@@ -51,6 +53,8 @@ class CsvReader {
   }
 
  private:
+  enum class Ending { clean, overran, failed };
+
   struct Piece {
     std::string_view text;
     std::size_t first_row = 0;
@@ -61,6 +65,28 @@ class CsvReader {
     bool overran = false;
     std::exception_ptr error{};
   };
+
+  /// Files of the ranks' own may start differently.
+  void agree_on_columns() {
+    if (ranks_.size() == 1) return;
+    const std::string first_name = ranks_.broadcast(file_.name());
+    if (const std::string own = to_bytes(plan_.schema); ranks_.broadcast(own) != own)
+      fail<DataError>(file_.name(), " has other columns, or another header, than ", first_name);
+    find_more_text();
+  }
+
+  /// Where records begin can be told for sure only by passing over all that come before.
+  std::string_view own_records() const {
+    const std::string_view lines = file_.own_lines(dialect_.body);
+    CellCursor cursor(file_, dialect_.delimiter, dialect_.body);
+    const auto first_record_from = [&](const char* line) {
+      if (line == file_.end()) return line;
+      while (cursor.position < line || !cursor.at_record_end) cursor.next();
+      return cursor.position;
+    };
+    const char* first = first_record_from(lines.data());
+    return {first, first_record_from(lines.data() + lines.size())};
+  }
 
   void reserve(const std::vector<std::string_view>& texts) {
     pieces_.assign(texts.size(), {});
@@ -90,11 +116,18 @@ class CsvReader {
       if (pieces_[i].error || pieces_[i].overran || (gives_up && parsers_[thread].found_text))
         first_fault = i;
     });
-    // An error counts only if every piece before it ended where a record does.
-    for (const Piece& piece : pieces_) {
-      if (!piece.is_parsed) break;
-      if (piece.error) std::rethrow_exception(piece.error);
-      if (piece.overran) return false;
+    // An error counts only if every piece before it, on every rank, ended where a record does.
+    const auto faulty = std::find_if(pieces_.begin(), pieces_.end(), [](const Piece& piece) {
+      return !piece.is_parsed || piece.error || piece.overran;
+    });
+    const Ending own = faulty == pieces_.end() || !faulty->is_parsed ? Ending::clean
+                       : faulty->error                               ? Ending::failed
+                                                                     : Ending::overran;
+    const std::vector<Ending> endings = gather_values(ranks_, own);
+    for (std::size_t rank = 0; rank < endings.size(); ++rank) {
+      if (endings[rank] == Ending::failed && rank == ranks_.rank())
+        std::rethrow_exception(faulty->error);
+      if (endings[rank] != Ending::clean) return endings[rank] != Ending::overran;
     }
     return true;
   }
@@ -138,13 +171,15 @@ class CsvReader {
 
   /// Whether text turned up, past the first records, in a column that was taken for numbers.
   bool find_more_text() {
-    bool found = false;
-    for (const RowParser<Scalar>& parser : parsers_) {
-      for (std::size_t i = 0; i < plan_.columns.size(); ++i) {
-        found |= parser.seen[i].has_text;
-        plan_.columns[i].is_text |= parser.seen[i].has_text;
-      }
+    std::vector<std::uint64_t> finders(plan_.columns.size());
+    for (std::size_t i = 0; i < finders.size(); ++i) {
+      finders[i] = plan_.columns[i].is_text ? 1 : 0;
+      for (const RowParser<Scalar>& parser : parsers_) finders[i] += parser.seen[i].has_text;
     }
+    ranks_.sum(finders);
+    bool found = false;
+    for (std::size_t i = 0; i < finders.size(); ++i)
+      found |= finders[i] > 0 && !std::exchange(plan_.columns[i].is_text, true);
     return found;
   }
 
@@ -156,7 +191,9 @@ class CsvReader {
       spellings |= parser.spellings;
       if (parser.first_comma != nullptr) comma = std::min(comma, parser.first_comma);
     }
-    if ((spellings & Spelling::any_comma) == 0) return;
+    const bool has_comma = (spellings & Spelling::any_comma) != 0;
+    for (const unsigned other : gather_values(ranks_, spellings)) spellings |= other;
+    if (!has_comma) return;
     const std::string_view cell = CellCursor(file_, dialect_.delimiter, comma).next();
     if ((spellings & Spelling::decimal_point) != 0) {
       file_.fail_at(comma, quote(cell),
@@ -215,6 +252,7 @@ class CsvReader {
 
   const TextFile& file_;
   const LoadOptions& options_;
+  Communicator& ranks_;
   ThreadTeam team_;
   Dialect dialect_;
   TablePlan plan_;

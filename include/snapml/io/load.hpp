@@ -7,6 +7,7 @@
 #include "snapml/core/conform.hpp"
 #include "snapml/io/csv_reader.hpp"
 #include "snapml/io/file_format.hpp"
+#include "snapml/io/file_share.hpp"
 #include "snapml/io/ibm_snap_format.hpp"
 #include "snapml/io/precision.hpp"
 #include "snapml/io/snap_format.hpp"
@@ -32,6 +33,7 @@ inline bool is_compressed(std::string_view bytes) {
   if (detail::looks_like_ibm_snap(bytes)) return FileFormat::ibm_snap;
   const auto refuse = [&](const char* reason) { detail::fail<FileError>(file.name, reason); };
   if (bytes.starts_with(detail::model_file.magic)) refuse(" is a model, not data");
+  if (bytes.starts_with(detail::checkpoint_file.magic)) refuse(" is a checkpoint, not data");
   if (is_compressed(bytes)) refuse(" is compressed or a workbook; unpack it, or save it as CSV");
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
     refuse(" is UTF-16 text; save it as UTF-8");
@@ -49,6 +51,8 @@ namespace detail {
     fail<ParameterError>("part.index is ", options.part.index,
                          "; it must be below part.count, which is ", options.part.count);
   }
+  if (options.part.count > 1 && options.communicator != nullptr)
+    fail<ParameterError>("part is set, but the communicator chooses each rank's");
   if (options.decimal && options.decimal != '.' && options.decimal != ',') {
     fail<ParameterError>("decimal is ", quote({&*options.decimal, 1}), "; it must be '.' or ','");
   }
@@ -93,9 +97,9 @@ Dataset<Scalar> drop_columns(const Dataset<Scalar>& data, const std::vector<Colu
 template <class Scalar>
 Dataset<Scalar> apply_column_options(Dataset<Scalar> data, const LoadOptions& options,
                                      const std::string& file) {
-  const auto contradicts = [](const ColumnRef& column, const Values& values,
-                              const SpecialColumn& stored) {
-    if (column.empty() || values.empty()) return !column.empty();
+  const auto contradicts = [&](const ColumnRef& column, const Values& values,
+                               const SpecialColumn& stored) {
+    if (column.empty() || (values.empty() && data.rows() > 0)) return !column.empty();
     return !stored.name.empty() && column.text != stored.name && column.text != "last" &&
            column.text != to_text(stored.position);
   };
@@ -112,13 +116,11 @@ Dataset<Scalar> apply_column_options(Dataset<Scalar> data, const LoadOptions& op
 }
 
 template <class Scalar>
-Dataset<Scalar> read_whole(const FileBytes& file, FileFormat format, LoadOptions options) {
-  if (format == FileFormat::ibm_snap) return convert_scalar<Scalar>(IbmSnapReader(file).read());
+Dataset<Scalar> read_text(const TextFile& text, FileFormat format, LoadOptions options) {
   if (const Schema* like = options.like) {
     if (!options.decimal && !like->decimal_mark.empty()) options.decimal = like->decimal_mark[0];
     if (options.missing.empty()) options.missing = like->missing_cells;
   }
-  const TextFile text(file);
   Dataset<Scalar> data = format == FileFormat::svmlight
                              ? SvmlightReader<Scalar>(text, options).read()
                              : CsvReader<Scalar>(text, options).read();
@@ -127,28 +129,66 @@ Dataset<Scalar> read_whole(const FileBytes& file, FileFormat format, LoadOptions
   return data;
 }
 
+template <class Scalar>
+Dataset<Scalar> cut_part(const Dataset<Scalar>& data, Part part) {
+  const Interval rows = even_part(data.rows(), part.count, part.index);
+  return part.count > 1 ? data.slice(rows.begin, rows.size()) : data;
+}
+
+/// The format of every rank's file. An empty file has no say.
+[[gnu::cold]] inline FileFormat agree_on_format(Communicator& ranks, const FileBytes& file) {
+  std::vector<FileFormat> formats;
+  if (!file.bytes.empty()) formats.push_back(detect_format(file));
+  const std::vector<FileFormat> all = gather_items(ranks, formats);
+  if (!formats.empty() && formats[0] != all[0]) {
+    fail<FileError>(file.name, " looks like ", to_string(formats[0]),
+                    ", but another rank's file like ", to_string(all[0]),
+                    ". If they are alike, set the format option (--format)");
+  }
+  return all.empty() ? FileFormat::csv : all[0];
+}
+
+template <class Scalar>
+Dataset<Scalar> load_share(Communicator& ranks, const FileBytes& file, LoadOptions options) {
+  check_load_options(options);
+  options.threads = threads_for_rank(options.threads, ranks.node());
+  const Part share = ranks.size() > 1 ? part_of_rank(ranks, file) : Part();
+  const Part part = ranks.size() > 1 ? share : options.part;
+  const FileFormat format = options.format ? *options.format : agree_on_format(ranks, file);
+  const bool is_idle = ranks.size() > 1 && file.bytes.empty();
+  Dataset<Scalar> data;
+  if (format != FileFormat::snap && format != FileFormat::ibm_snap) {
+    const FileBytes lent = on_any_rank(ranks, is_idle) ? lend_head(ranks, file) : file;
+    const TextFile text = is_idle ? TextFile(lent, {0, 0}) : TextFile(file, share);
+    data = cut_part(read_text<Scalar>(text, format, options), options.part);
+  } else if (is_idle) {
+    return data;
+  } else if (format == FileFormat::ibm_snap) {
+    data = cut_part(convert_scalar<Scalar>(IbmSnapReader(file).read()), part);
+  } else {
+    const SnapFile snap(file);
+    const ThreadTeam team(options.threads);
+    data = snap.description.scalar_bytes == 4
+               ? convert_scalar<Scalar>(snap.map<float>(part, team))
+               : convert_scalar<Scalar>(snap.map<double>(part, team));
+  }
+  const bool is_table = format == FileFormat::csv || format == FileFormat::tsv;
+  return is_table ? data : apply_column_options(data, options, file.name);
+}
+
+/// The bytes in a feature's value if this is a snap file, and otherwise 0.
+inline std::size_t snap_scalar_bytes(const FileBytes& file) {
+  return file.bytes.starts_with(data_file.magic) ? SnapFile(file).description.scalar_bytes : 0;
+}
+
 }  // namespace detail
 
 /// A snap file of the same scalar is used where it is mapped, with no copy.
 template <class Scalar>
 Dataset<Scalar> load(const FileBytes& file, const LoadOptions& options = {}) {
-  detail::check_load_options(options);
-  const FileFormat format = options.format ? *options.format : detect_format(file);
-  Dataset<Scalar> data;
-  if (format == FileFormat::snap) {
-    const detail::SnapFile snap(file);
-    const detail::ThreadTeam team(options.threads);
-    data = snap.description.scalar_bytes == 4
-               ? detail::convert_scalar<Scalar>(snap.map<float>(options.part, team))
-               : detail::convert_scalar<Scalar>(snap.map<double>(options.part, team));
-  } else {
-    data = detail::read_whole<Scalar>(file, format, options);
-    const detail::Interval rows =
-        detail::even_part(data.rows(), options.part.count, options.part.index);
-    if (options.part.count > 1) data = data.slice(rows.begin, rows.size());
-  }
-  const bool is_table = format == FileFormat::csv || format == FileFormat::tsv;
-  return is_table ? data : detail::apply_column_options(data, options, file.name);
+  Communicator& ranks = detail::or_self(options.communicator);
+  return detail::make_together(ranks,
+                               [&] { return detail::load_share<Scalar>(ranks, file, options); });
 }
 
 #ifdef SNAPML_PRECOMPILED
@@ -158,7 +198,9 @@ extern template Dataset<double> load(const FileBytes&, const LoadOptions&);
 
 template <class Scalar = float>
 Dataset<Scalar> load(const std::string& path, const LoadOptions& options = {}) {
-  return load<Scalar>(FileBytes::open(path), options);
+  FileBytes file;
+  detail::or_self(options.communicator).tell_if_failing([&] { file = FileBytes::open(path); });
+  return load<Scalar>(file, options);
 }
 
 using AnyDataset = std::variant<Dataset<float>, Dataset<double>>;
@@ -168,18 +210,20 @@ using AnyDataset = std::variant<Dataset<float>, Dataset<double>>;
 /// It is a template only so that programs which do not call it do not compile both readers.
 template <class Options = LoadOptions>
 AnyDataset load_fitting(const FileBytes& file, Options options = {}) {
-  if (file.bytes.starts_with(detail::data_file.magic) &&
-      detail::SnapFile(file).description.scalar_bytes == 8) {
-    return load<double>(file, options);
-  }
-  try {
-    options.refuse_rounding = true;
-    return load<float>(file, options);
-  } catch (const PrecisionError&) {
-    const Dataset<double> data = load<double>(file, options);
-    if (detail::needs_double(detail::ThreadTeam(options.threads), data.features)) return data;
-    return detail::convert_scalar<float>(data);
-  }
+  Communicator& ranks = detail::or_self(options.communicator);
+  return detail::make_together(ranks, [&]() -> AnyDataset {
+    if (detail::on_any_rank(ranks, detail::snap_scalar_bytes(file) == 8))
+      return load<double>(file, options);
+    try {
+      options.refuse_rounding = true;
+      return load<float>(file, options);
+    } catch (const PrecisionError&) {
+      const Dataset<double> data = load<double>(file, options);
+      const detail::ThreadTeam team(options.threads, ranks.node());
+      if (detail::needs_double(team, ranks, data.features)) return data;
+      return detail::convert_scalar<float>(data);
+    }
+  });
 }
 
 }  // namespace snapml

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "snapml/comm/communicator.hpp"
 #include "snapml/core/schema.hpp"
 #include "snapml/io/file_format.hpp"
 
@@ -54,6 +55,9 @@ struct LoadOptions {
   bool refuse_rounding = false;
   /// Of a snap file, only this part is read. Other formats are read whole and then cut.
   Part part{};
+  /// The ranks that read together. Those that have the same file each read only a part of it. All
+  /// understand their text as one process would, and an error on any is thrown on all.
+  Communicator* communicator = nullptr;
   /// 0 takes as many as the process is allowed.
   int threads = 0;
 };

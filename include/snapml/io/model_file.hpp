@@ -19,14 +19,7 @@ void write_model(const ByteSink& sink, std::string_view estimator, const Paramet
     names_and_values.push_back(std::move(parameter.name));
     names_and_values.push_back(std::move(parameter.value));
   }
-  const auto write_payload = [&](const ByteSink& body) {
-    ByteWriter writer(body);
-    writer(std::string(estimator), names_and_values, model);
-    body(writer.take());
-  };
-  std::size_t size = 0;
-  write_payload([&](std::string_view piece) { size += piece.size(); });
-  write_sealed(sink, model_file, size, write_payload);
+  write_sealed_values(sink, model_file, std::string(estimator), names_and_values, model);
 }
 
 }  // namespace detail

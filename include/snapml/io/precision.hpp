@@ -7,6 +7,7 @@
 #include <cmath>
 #include <vector>
 
+#include "snapml/comm/collectives.hpp"
 #include "snapml/core/dataset.hpp"
 #include "snapml/core/threads.hpp"
 #include "snapml/math/elementary.hpp"
@@ -43,6 +44,7 @@ Dataset<To> convert_scalar(const Dataset<From>& data) {
     result.offsets = data.offsets;
     result.schema = data.schema;
     result.dropped_rows = data.dropped_rows;
+    result.empty_rows = data.empty_rows;
     return result;
   }
 }
@@ -66,26 +68,42 @@ inline bool merge_as_floats(const std::vector<double>& values, std::vector<doubl
   return false;
 }
 
-/// Whether floats would merge two values that a column tells apart.
-inline bool needs_double(const ThreadTeam& team, const MatrixView<double>& matrix) {
+/// For each of some columns, its values that are neither zero nor missing.
+inline std::vector<std::vector<double>> values_of_columns(const MatrixView<double>& matrix,
+                                                          Interval columns) {
+  std::vector<std::vector<double>> values(columns.size());
+  matrix.for_each_stored({0, matrix.rows}, columns,
+                         [&](std::size_t, std::size_t column, double value) {
+                           if (value != 0 && !std::isnan(value))
+                             values[column - columns.begin].push_back(value);
+                         });
+  return values;
+}
+
+/// Whether floats would merge two values that a column tells apart. The ranks have like columns.
+inline bool needs_double(const ThreadTeam& team, Communicator& ranks,
+                         const MatrixView<double>& matrix) {
   std::atomic<bool> found = false;
+  const auto search = [&](const std::vector<std::vector<double>>& values) {
+    std::vector<double> table;
+    for (std::size_t i = 0; i < values.size() && !found; ++i) {
+      if (merge_as_floats(values[i], table)) found = true;
+    }
+  };
   // Each batch of columns takes a pass over the matrix and a copy of its own values.
   team.run_blocks(matrix.columns,
                   std::max<std::size_t>(1, divide_up(matrix.columns, 4 * team.size())),
                   [&](Interval columns, std::size_t) {
-                    if (found) return;
-                    std::vector<std::vector<double>> values(columns.size());
-                    matrix.for_each_stored({0, matrix.rows}, columns,
-                                           [&](std::size_t, std::size_t column, double value) {
-                                             if (value != 0 && !std::isnan(value))
-                                               values[column - columns.begin].push_back(value);
-                                           });
-                    std::vector<double> table;
-                    for (std::size_t i = 0; i < values.size() && !found; ++i) {
-                      if (merge_as_floats(values[i], table)) found = true;
-                    }
+                    if (!found) search(values_of_columns(matrix, columns));
                   });
-  return found;
+  // The two values may be on different ranks.
+  const std::size_t batches = ranks.size() > 1 ? 4 : 0;
+  for (std::size_t batch = 0; batch < batches && !on_any_rank(ranks, found); ++batch) {
+    search(merge_own_part(ranks,
+                          values_of_columns(matrix, even_part(matrix.columns, batches, batch)),
+                          append_items<double>));
+  }
+  return on_any_rank(ranks, found);
 }
 
 }  // namespace snapml::detail

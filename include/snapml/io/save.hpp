@@ -16,6 +16,8 @@ struct SaveOptions {
   std::optional<FileFormat> format{};
   /// 0 takes as many as the process is allowed.
   int threads = 0;
+  /// The ranks whose rows go into the one file, in their order. Rank 0 writes it.
+  Communicator* communicator = nullptr;
 };
 
 namespace detail {
@@ -44,43 +46,60 @@ void check_writable(const Dataset<Scalar>& data, FileFormat format) {
   }
 }
 
+template <class Scalar>
+void write_rows(const Dataset<Scalar>& data, const ByteSink& sink, FileFormat format,
+                const ThreadTeam& team, Communicator& ranks) {
+  check_writable(data, format);
+  const Dataset<Scalar> rows = in_shared_terms(ranks, data);
+  if (format == FileFormat::snap) return write_snap(sink, ranks, rows);
+  if (format == FileFormat::ibm_snap) {
+    if (ranks.size() > 1) fail<ParameterError>("only one process can write IBM's snap layout");
+    return write_ibm_snap(sink, rows);
+  }
+  const bool is_last = ranks.rank() + 1 == ranks.size();
+  const bool starts_file = sum_before(ranks, rows.rows()) == 0 && (rows.rows() > 0 || is_last);
+  write_in_turn(ranks, sink, [&](const ByteSink& own) {
+    if (format == FileFormat::svmlight) return write_svmlight(own, team, rows, starts_file);
+    write_table(own, team, rows, format == FileFormat::csv ? ',' : '\t', starts_file);
+  });
+}
+
 }  // namespace detail
 
+/// Only rank 0's sink is used.
 template <class Scalar>
-void write(const Dataset<Scalar>& data, const ByteSink& sink, FileFormat format, int threads) {
-  detail::check_writable(data, format);
-  const detail::ThreadTeam team(threads);
-  const Dataset<Scalar> rows = data.with_whole_rows();
-  switch (format) {
-    case FileFormat::csv:
-      return detail::write_table(sink, team, rows, ',');
-    case FileFormat::tsv:
-      return detail::write_table(sink, team, rows, '\t');
-    case FileFormat::svmlight:
-      return detail::write_svmlight(sink, team, rows);
-    case FileFormat::snap:
-      return detail::write_snap(sink, rows);
-    case FileFormat::ibm_snap:
-      return detail::write_ibm_snap(sink, rows);
-  }
+void write(const Dataset<Scalar>& data, const ByteSink& sink, FileFormat format, int threads,
+           Communicator* communicator = nullptr) {
+  Communicator& ranks = detail::or_self(communicator);
+  const auto on_first_rank = [&](std::string_view bytes) {
+    if (ranks.rank() == 0) sink(bytes);
+  };
+  ranks.fail_together([&] {
+    detail::write_rows(data, on_first_rank, format, detail::ThreadTeam(threads, ranks.node()),
+                       ranks);
+  });
 }
 
 #ifdef SNAPML_PRECOMPILED
-extern template void write(const Dataset<float>&, const ByteSink&, FileFormat, int);
-extern template void write(const Dataset<double>&, const ByteSink&, FileFormat, int);
+extern template void write(const Dataset<float>&, const ByteSink&, FileFormat, int, Communicator*);
+extern template void write(const Dataset<double>&, const ByteSink&, FileFormat, int, Communicator*);
 #endif
 
 /// Replaces the file in one step, or throws and leaves it as it was.
 template <class Scalar>
 void save(const Dataset<Scalar>& data, const std::string& path, const SaveOptions& options = {}) {
-  const std::optional<FileFormat> format =
-      options.format ? options.format : format_of_extension(path);
-  if (!format) {
-    detail::fail<ParameterError>("the extension of ", path, " must be ",
-                                 detail::Codec<FileFormat>::allowed({}));
-  }
-  detail::write_atomically(
-      path, [&](const ByteSink& sink) { write(data, sink, *format, options.threads); });
+  Communicator& ranks = detail::or_self(options.communicator);
+  ranks.fail_together([&] {
+    const std::optional<FileFormat> format =
+        options.format ? options.format : format_of_extension(path);
+    if (!format) {
+      detail::fail<ParameterError>("the extension of ", path, " must be ",
+                                   detail::Codec<FileFormat>::allowed({}));
+    }
+    detail::write_on_first_rank(ranks, path, [&](const ByteSink& sink) {
+      write(data, sink, *format, options.threads, &ranks);
+    });
+  });
 }
 
 }  // namespace snapml

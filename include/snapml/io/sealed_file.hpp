@@ -1,5 +1,6 @@
-// The envelope of data and model files: a header, a payload, and a checksum for each block of the
-// payload, so that a reader verifies just the part that it uses. See docs/file-formats.md.
+// The envelope of data, model and checkpoint files: a header, a payload, and a checksum for each
+// block of the payload, so that a reader verifies just the part that it uses. See
+// docs/file-formats.md.
 #pragma once
 
 #include <algorithm>
@@ -20,6 +21,7 @@ struct SealedKind {
 
 inline constexpr SealedKind data_file{"\x89SNAPD\r\n", "snap data file", 1};
 inline constexpr SealedKind model_file{"\x89SNAPM\r\n", "snapml model", 2};
+inline constexpr SealedKind checkpoint_file{"\x89SNAPC\r\n", "snapml checkpoint", 1};
 
 struct SealedHeader {
   static constexpr std::uint32_t native_order = 0x01020304;
@@ -66,6 +68,18 @@ inline void write_sealed(const ByteSink& sink, const SealedKind& kind, std::uint
   });
   if (!block.empty()) flush();
   sink(bytes_of(checksums.data(), checksums.size()));
+}
+
+template <class... Values>
+void write_sealed_values(const ByteSink& sink, const SealedKind& kind, const Values&... values) {
+  const auto write_payload = [&](const ByteSink& body) {
+    ByteWriter writer(body);
+    writer(values...);
+    body(writer.take());
+  };
+  std::size_t size = 0;
+  write_payload([&](std::string_view piece) { size += piece.size(); });
+  write_sealed(sink, kind, size, write_payload);
 }
 
 class SealedFile {

@@ -10,6 +10,7 @@
 #include "snapml/io/binary_writer.hpp"
 #include "snapml/io/load_options.hpp"
 #include "snapml/io/sealed_file.hpp"
+#include "snapml/io/writing_together.hpp"
 
 namespace snapml::detail {
 
@@ -121,9 +122,11 @@ class SnapFile {
   std::array<Interval, SnapDescription::sections> places_;
 };
 
+/// One rank's rows of a section. The first of the row starts is not among them.
 template <class Scalar>
 void write_snap_section(const ByteSink& sink, const Dataset<Scalar>& data,
-                        const SnapDescription& description, std::size_t section) {
+                        const SnapDescription& description, std::size_t section,
+                        std::size_t earlier_entries) {
   using Is = SnapDescription;
   const MatrixView<Scalar>& matrix = data.features;
   if (section <= Is::offsets) {
@@ -131,8 +134,7 @@ void write_snap_section(const ByteSink& sink, const Dataset<Scalar>& data,
     sink(bytes_of(values.data(), values.size()));
   } else if (section == Is::starts) {
     write_items<std::uint64_t>(sink, [&](auto& write) {
-      write(0);
-      for (std::size_t row = 0, end = 0; row < matrix.rows; ++row)
+      for (std::size_t row = 0, end = earlier_entries; row < matrix.rows; ++row)
         write(end += matrix.line(row).size());
     });
   } else if (section == Is::indices) {
@@ -149,24 +151,28 @@ void write_snap_section(const ByteSink& sink, const Dataset<Scalar>& data,
   }
 }
 
-/// The matrix is not CSC.
+/// The ranks' data is `in_shared_terms`.
 template <class Scalar>
-void write_snap(const ByteSink& sink, const Dataset<Scalar>& data) {
+void write_snap(const ByteSink& sink, Communicator& ranks, const Dataset<Scalar>& data) {
   const MatrixView<Scalar>& matrix = data.features;
   const std::string schema = to_bytes(data.schema);
-  const auto per_row = [&](const Values& values) {
-    return static_cast<std::uint32_t>(values.size() / std::max<std::size_t>(1, matrix.rows));
-  };
-  SnapDescription description{
-      SnapDescription::dense, sizeof(Scalar),        matrix.rows,           0,
-      per_row(data.targets),  per_row(data.weights), per_row(data.offsets), 0,
-      schema.size()};
-  if (matrix.is_sparse()) {
-    description.body =
-        has_constant_rows(matrix) ? SnapDescription::implicit : SnapDescription::sparse;
-    for (std::size_t row = 0; row < matrix.rows; ++row)
-      description.entries += matrix.line(row).size();
-  }
+  std::size_t entries = 0;
+  for (std::size_t row = 0; matrix.is_sparse() && row < matrix.rows; ++row)
+    entries += matrix.line(row).size();
+  const std::size_t earlier_entries = sum_before(ranks, entries);
+  const auto [targets, weights, offsets] = values_per_row(ranks, data);
+  const SnapDescription description{!matrix.is_sparse() ? SnapDescription::dense
+                                    : on_any_rank(ranks, !has_constant_rows(matrix))
+                                        ? SnapDescription::sparse
+                                        : SnapDescription::implicit,
+                                    sizeof(Scalar),
+                                    sum_count(ranks, matrix.rows),
+                                    sum_count(ranks, entries),
+                                    targets,
+                                    weights,
+                                    offsets,
+                                    0,
+                                    schema.size()};
   const auto places = description.layout(matrix.columns);
   write_sealed(sink, data_file, places.back().end, [&](const ByteSink& payload) {
     payload(bytes_of(&description, 1));
@@ -174,8 +180,12 @@ void write_snap(const ByteSink& sink, const Dataset<Scalar>& data) {
     std::size_t written = sizeof(description) + schema.size();
     for (std::size_t section = 0; section < places.size(); ++section) {
       payload(std::string(places[section].begin - written, '\0'));
-      if (places[section].size() > 0) write_snap_section(payload, data, description, section);
       written = places[section].end;
+      if (places[section].size() == 0) continue;
+      if (section == SnapDescription::starts) payload(to_bytes(std::uint64_t{0}));
+      write_in_turn(ranks, payload, [&](const ByteSink& own) {
+        write_snap_section(own, data, description, section, earlier_entries);
+      });
     }
   });
 }

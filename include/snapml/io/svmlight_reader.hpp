@@ -61,7 +61,11 @@ template <class Scalar>
 class SvmlightReader {
  public:
   SvmlightReader(const TextFile& file, const LoadOptions& options)
-      : file_(file), options_(options), team_(options.threads), labels_(team_.size()) {}
+      : file_(file),
+        options_(options),
+        ranks_(or_self(options.communicator)),
+        team_(options.threads),
+        labels_(team_.size()) {}
 
   Dataset<Scalar> read() {
     reserve();
@@ -100,12 +104,12 @@ class SvmlightReader {
   };
 
   bool any(bool Piece::*flag) const {
-    return std::any_of(pieces_.begin(), pieces_.end(),
-                       [&](const Piece& piece) { return piece.*flag; });
+    return on_any_rank(ranks_, std::any_of(pieces_.begin(), pieces_.end(),
+                                           [&](const Piece& piece) { return piece.*flag; }));
   }
 
   void reserve() {
-    for (const std::string_view text : file_.pieces(file_.begin(), team_))
+    for (const std::string_view text : file_.pieces(file_.own_lines(file_.begin()), team_))
       pieces_.push_back({text});
     team_.run(pieces_.size(), [&](std::size_t i, std::size_t) {
       pieces_[i].rows.end = file_.count_lines(pieces_[i].text);
@@ -272,9 +276,10 @@ class SvmlightReader {
       bound = std::max(bound, piece.index_bound);
       if (line_with_zero == nullptr) line_with_zero = piece.line_with_zero;
     }
+    bound = static_cast<std::size_t>(max_over(ranks_, static_cast<double>(bound)));
+    const bool has_zero = on_any_rank(ranks_, line_with_zero != nullptr);
     const bool model_counts_from_zero = options_.like != nullptr && options_.like->index_base == 0;
-    schema.index_base =
-        options_.index_base.value_or(line_with_zero != nullptr || model_counts_from_zero ? 0 : 1);
+    schema.index_base = options_.index_base.value_or(has_zero || model_counts_from_zero ? 0 : 1);
     schema.columns = bound;
     if (schema.index_base == 0) return;
     if (line_with_zero != nullptr)
@@ -306,6 +311,7 @@ class SvmlightReader {
 
   const TextFile& file_;
   const LoadOptions& options_;
+  Communicator& ranks_;
   ThreadTeam team_;
   std::vector<Dictionary> labels_;
   bool has_labels_ = !options_.features_only;

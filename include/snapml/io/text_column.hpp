@@ -1,10 +1,11 @@
-// From what each thread saw of a text column to its sorted names.
+// From what each thread and rank saw of a text column to its sorted names.
 #pragma once
 
 #include <span>
 #include <string>
 #include <vector>
 
+#include "snapml/comm/collectives.hpp"
 #include "snapml/io/csv_cells.hpp"
 #include "snapml/io/dictionary.hpp"
 
@@ -17,12 +18,15 @@ class TextColumn {
   /// `seen` has a dictionary for each thread, and `spell` gives the text that an entry stands for.
   [[gnu::cold]] TextColumn(std::span<const Dictionary* const> seen, const LoadOptions& options,
                            FunctionRef<std::string(std::string_view)> spell) {
+    Communicator& ranks = or_self(options.communicator);
     for (const Dictionary* dictionary : seen) {
       for (const Dictionary::Entry& entry : dictionary->entries) {
         if (!is_missing(entry.text, options)) names.push_back(spell(entry.text));
       }
     }
     sort_distinct(names);
+    names = gather_items(ranks, std::move(names));
+    if (ranks.size() > 1) sort_distinct(names);
     tallies_.resize(names.size());
     for (const Dictionary* dictionary : seen) {
       std::vector<double>& codes = codes_.emplace_back();
@@ -37,6 +41,10 @@ class TextColumn {
           tally.first = entry.text.data();
       }
     }
+    std::vector<std::uint64_t> counts;
+    for (const Tally& tally : tallies_) counts.push_back(tally.count);
+    ranks.sum(counts);
+    for (std::size_t i = 0; i < counts.size(); ++i) tallies_[i].count = counts[i];
   }
 
   /// The position among `names` of one thread's entry, or NaN if it is missing.
@@ -53,23 +61,27 @@ class TextColumn {
     bool all_dressed = true;
     bool has_placeholder = false;
     Names units;
-    std::size_t first_text = 0;
+    std::optional<std::size_t> first_text;
     for (std::size_t i = 0; i < names.size(); ++i) {
       if (is_number(names[i], options.decimal)) {
         number_cells += tallies_[i].count;
         continue;
       }
-      if (texts++ == 0 || tallies_[i].first < tallies_[first_text].first) first_text = i;
+      ++texts;
+      if (const char* first = tallies_[i].first;
+          first != nullptr && (!first_text || first < tallies_[*first_text].first))
+        first_text = i;
       text_cells += tallies_[i].count;
       all_dressed = all_dressed && is_dressed_number(names[i]);
       has_placeholder |= is_placeholder(names[i]);
       if (units.size() < 2 && (units.empty() || units[0] != unit_of(names[i])))
         units.emplace_back(unit_of(names[i]));
     }
-    if (texts == 0) return;
+    // Every rank comes to the same verdict, but only one that has such a cell can point to it.
+    if (!first_text) return;
     const auto refuse = [&](const char* reason) {
-      fail<DataError>(file.place(tallies_[first_text].first), ", ", label, ": ",
-                      quote(names[first_text]), reason,
+      fail<DataError>(file.place(tallies_[*first_text].first), ", ", label, ": ",
+                      quote(names[*first_text]), reason,
                       ", or name the column as categorical (--categorical)");
     };
     constexpr std::size_t few = 20;
@@ -103,7 +115,9 @@ class TextColumn {
   }
 
   struct Tally {
+    /// On all ranks.
     std::size_t count = 0;
+    /// On this one.
     const char* first = nullptr;
   };
 

@@ -34,7 +34,9 @@ class TextFile {
   /// A carriage return before a line feed counts as a space.
   char newline = '\n';
 
-  explicit TextFile(const FileBytes& file) : text(file.bytes), name_(file.name) {
+  /// `part` is the share of the bytes whose rows are read. If its count is 0, none are.
+  explicit TextFile(const FileBytes& file, Part part = {})
+      : text(file.bytes), name_(file.name), part_(part) {
     if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
     if (text.ends_with('\x1A')) text.remove_suffix(1);
     // The first line ending outside quotes is taken for the file's.
@@ -62,17 +64,23 @@ class TextFile {
     return stop == end() ? stop : stop + 1;
   }
 
-  /// The text from `start` on, in runs of whole lines, enough of them to balance the threads.
-  std::vector<std::string_view> pieces(const char* start, const ThreadTeam& team) const {
-    const auto size = static_cast<std::size_t>(end() - start);
-    const std::size_t length = std::max<std::size_t>(1 << 16, size / (16 * team.size()));
+  /// This part of the lines from `start` on.
+  std::string_view own_lines(const char* start) const {
+    if (part_.count == 0) return {end(), 0};
+    const Interval own =
+        even_part(static_cast<std::size_t>(end() - start), part_.count, part_.index);
+    const auto cut_at = [&](std::size_t offset) {
+      return offset == 0 ? start : next_line(start + offset);
+    };
+    return {cut_at(own.begin), cut_at(own.end)};
+  }
+
+  /// Runs of whole lines, enough of them to balance the threads.
+  std::vector<std::string_view> pieces(std::string_view lines, const ThreadTeam& team) const {
+    const std::size_t length = std::max<std::size_t>(1 << 16, lines.size() / (16 * team.size()));
     std::vector<std::string_view> result;
-    while (start != end()) {
-      const char* stop =
-          next_line(start + std::min(length, static_cast<std::size_t>(end() - start)));
-      result.emplace_back(start, stop);
-      start = stop;
-    }
+    for (; !lines.empty(); lines.remove_prefix(result.back().size()))
+      result.emplace_back(lines.data(), next_line(&lines[std::min(length, lines.size() - 1)]));
     return result;
   }
 
@@ -105,6 +113,7 @@ class TextFile {
 
  private:
   std::string name_;
+  Part part_;
 };
 
 inline bool is_missing(std::string_view cell, const LoadOptions& options) {

@@ -53,7 +53,7 @@ inline const std::string& name_of(const Names& names, double code) {
 /// The matrix is not CSC. The target goes where it stood, or last; weights and offsets follow.
 template <class Scalar>
 void write_table(const ByteSink& sink, const ThreadTeam& team, const Dataset<Scalar>& data,
-                 char delimiter) {
+                 char delimiter, bool starts_file) {
   const Schema& schema = data.schema;
   if (data.offsets.size() > data.rows())
     fail<DataError>("a table cannot hold several offsets a row; use the snap format");
@@ -91,7 +91,7 @@ void write_table(const ByteSink& sink, const ThreadTeam& team, const Dataset<Sca
       [&](const Values&, const std::string& name, const Names&) {
         append_cell(header, name, delimiter);
       });
-  sink(header + '\n');
+  if (starts_file) sink(header + '\n');
 
   write_lines(sink, team, data.rows(), data.columns(), [&](std::string& line, std::size_t row) {
     std::vector<Scalar> cells(data.columns());
@@ -121,7 +121,8 @@ void write_table(const ByteSink& sink, const ThreadTeam& team, const Dataset<Sca
 
 /// The matrix is not CSC, and has no categories.
 template <class Scalar>
-void write_svmlight(const ByteSink& sink, const ThreadTeam& team, const Dataset<Scalar>& data) {
+void write_svmlight(const ByteSink& sink, const ThreadTeam& team, const Dataset<Scalar>& data,
+                    bool starts_file) {
   const Names& names = data.schema.class_names;
   for (const std::string& name : names) {
     if (name.empty() || name.find_first_of(" \t\r\n:#,") != name.npos) {
@@ -144,12 +145,13 @@ void write_svmlight(const ByteSink& sink, const ThreadTeam& team, const Dataset<
                           [](const auto& a, const auto& b) { return a.first < b.first; });
                 // A written zero keeps a line from being blank, and tells readers the base and the
                 // width.
-                const bool shows_base = row == 0 && base == 0;
+                const bool is_first = starts_file && row == 0;
+                const bool shows_base = is_first && base == 0;
                 if (data.columns() > 0 && (pairs.empty() ? data.targets.empty() || shows_base
                                                          : shows_base && pairs[0].first > 0)) {
                   pairs.emplace(pairs.begin(), 0, 0);
                 }
-                if (row == 0 && data.columns() > (pairs.empty() ? 0 : pairs.back().first + 1))
+                if (is_first && data.columns() > (pairs.empty() ? 0 : pairs.back().first + 1))
                   pairs.emplace_back(data.columns() - 1, 0);
                 for (const auto& [column, value] : pairs) {
                   append_number(line += ' ', column + base);

@@ -4,22 +4,28 @@
 
 #include "snapml/comm/collectives.hpp"
 #include "snapml/core/progress.hpp"
+#include "snapml/core/vector_algebra.hpp"
 #include "snapml/training/cancellation.hpp"
 
 namespace snapml::detail {
+
+/// Is told of each round of a solve, and may ask for the coefficients.
+using SolveKeeper =
+    std::function<void(std::size_t round, bool is_cancelled, FunctionRef<Vector()> coefficients)>;
 
 /// Decides when a solve ends, and keeps its history.
 class Convergence {
  public:
   /// The solve goes on to `aim`, but has succeeded if it reaches `tolerance`.
   Convergence(Communicator& ranks, double tolerance, double aim, Progress first,
-              const Callback& callback, const Stopwatch& clock)
+              const Callback& callback, const Stopwatch& clock, SolveKeeper keeper = {})
       : ranks_(ranks),
         tolerance_(tolerance),
         aim_(aim),
         progress_(first),
         callback_(callback),
-        clock_(clock) {}
+        clock_(clock),
+        keeper_(std::move(keeper)) {}
 
   double aim() const { return aim_; }
   std::size_t rounds_left() const { return progress_.most_rounds - progress_.round; }
@@ -38,7 +44,7 @@ class Convergence {
   void set_scale(double objective) { floor_ = std::max(floor_, 1e-24 * objective); }
 
   /// Records that `rounds` more have led here. Returns false once the solve is over.
-  bool goes_on(double objective, double gap, std::size_t rounds = 1) {
+  bool goes_on(const Vector& coefficients, double objective, double gap, std::size_t rounds = 1) {
     gap = std::clamp(std::isnan(gap) ? objective : gap, 0.0, std::max(objective, 0.0));
     progress_.round += rounds;
     progress_.objective = objective;
@@ -46,7 +52,9 @@ class Convergence {
     progress_.seconds = clock_.seconds();
     if (rounds == 0 && !report_.history.empty()) report_.history.pop_back();
     report_.history.push_back(progress_);
-    if (is_cancelled(ranks_, callback_, progress_)) return end(StopReason::cancelled);
+    const bool cancelled = is_cancelled(ranks_, callback_, progress_);
+    if (keeper_) keeper_(progress_.round, cancelled, [&] { return coefficients; });
+    if (cancelled) return end(StopReason::cancelled);
     if (gap <= tolerance_ * objective) lower_bound_ = objective - gap;
     const bool has_lingered = lower_bound_ > 0 && progress_.round >= 300;
     if (gap <= allowance(objective) || has_lingered) return end(StopReason::converged);
@@ -85,6 +93,7 @@ class Convergence {
   Progress progress_;
   const Callback& callback_;
   const Stopwatch& clock_;
+  SolveKeeper keeper_;
   FitReport report_;
 };
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "snapml/linear/active_set.hpp"
+#include "snapml/linear/shared_descent.hpp"
 #include "snapml/linear/step_source.hpp"
-#include "snapml/linear/working_columns.hpp"
 
 namespace snapml::detail {
 
@@ -11,11 +11,14 @@ namespace snapml::detail {
 template <class Backend>
 class CoordinateSteps final : public StepSource {
  public:
-  CoordinateSteps(PrimalObjective<Backend>& objective, std::int64_t seed)
+  CoordinateSteps(PrimalObjective<Backend>& objective, bool deals_columns, std::int64_t seed)
       : objective_(objective),
         problem_(objective.problem),
         outputs_(objective.loss.outputs),
-        columns_(problem_),
+        columns_(problem_, deals_columns),
+        rank_steps_(
+            problem_.ranks.size(),
+            [&ranks = problem_.ranks](std::span<double> values) { ranks.sum_reals(values); }),
         key_(seed, Draw::coordinates) {}
 
   void propose(const Point& point, double allowance, Step& step) override {
@@ -97,12 +100,16 @@ class CoordinateSteps final : public StepSource {
     for (const auto& candidate : eager) working_set_.push_back(candidate.second);
     for (std::size_t k = 0; k < outputs_ && problem_.has_intercept; ++k)
       working_set_.push_back(objective_.penalised() + k);
-    std::vector<std::uint32_t> wanted;
-    wanted.reserve(working_set_.size());
-    for (const std::size_t i : working_set_)
-      wanted.push_back(static_cast<std::uint32_t>(i / outputs_));
-    columns_.fetch(std::move(wanted));
+    columns_.fetch(working_features());
     return is_complete;
+  }
+
+  std::vector<std::uint32_t> working_features() const {
+    std::vector<std::uint32_t> features;
+    features.reserve(working_set_.size());
+    for (const std::size_t i : working_set_)
+      features.push_back(static_cast<std::uint32_t>(i / outputs_));
+    return features;
   }
 
   /// In the units of the columns' copies.
@@ -122,22 +129,11 @@ class CoordinateSteps final : public StepSource {
     return coordinates;
   }
 
-  RowCurvatures gather_curvatures() const {
-    RowCurvatures curvatures;
-    for (std::size_t k = 0; k < outputs_; ++k) {
-      curvatures.of_output.push_back(
-          gather_items(problem_.ranks, problem_.design.read_curvatures(objective_.loss, k)));
-    }
-    if (outputs_ > 1)
-      curvatures.weights = gather_items(problem_.ranks, problem_.design.read_curvatures({}, 0));
-    return curvatures;
-  }
-
   /// Runs epochs until they gain little beside the first ones, or beside `allowance`. Once they
   /// have cost as much as a dense solve, such solves take over.
   Vector minimise(const std::vector<Coordinate>& coordinates, const Point& point, double allowance,
                   Step& step) {
-    auto descent = problem_.backend.make_column_descent(coordinates, gather_curvatures());
+    SharedDescent descent(objective_, columns_, coordinates, working_features(), rank_steps_);
     const auto size = static_cast<double>(coordinates.size());
     const double dense_cost = coordinates.size() > largest_hessian
                                   ? unknown_gap
@@ -164,7 +160,7 @@ class CoordinateSteps final : public StepSource {
     return descent.values();
   }
 
-  Vector solve_densely(const typename Backend::ColumnDescent& descent,
+  Vector solve_densely(const SharedDescent<Backend>& descent,
                        const std::vector<Coordinate>& coordinates, const Point& point,
                        double allowance, Step& step) {
     SquareMatrix hessian = descent.hessian();
@@ -195,6 +191,7 @@ class CoordinateSteps final : public StepSource {
   LinearProblem<Backend>& problem_;
   std::size_t outputs_;
   WorkingColumns<Backend> columns_;
+  RankSteps rank_steps_;
   RandomKey key_;
   std::vector<std::size_t> working_set_;
   std::uint64_t epochs_ = 0;

@@ -33,7 +33,8 @@ void solve_directly(LinearProblem<Backend>& problem, double l2, bool insists, Ve
       return;
     }
   }
-  convergence.goes_on(solve_by_qr(problem, l2, coefficients), 0);
+  const double objective = solve_by_qr(problem, l2, coefficients);
+  convergence.goes_on(coefficients, objective, 0);
 }
 
 }  // namespace snapml::detail

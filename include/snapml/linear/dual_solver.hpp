@@ -40,14 +40,15 @@ class DualSolver {
     model_.assign(coefficients.size(), 0);
     model_.back() = coefficients.back();
     if (is_warm) start_from(coefficients);
-    if (is_warm && !convergence.goes_on(best_primal_, best_primal_ - best_dual_, 0)) return true;
+    if (is_warm && !convergence.goes_on(best_, best_primal_, best_primal_ - best_dual_, 0))
+      return true;
     bool goes_on = true;
     while (goes_on &&
            (passes_ < patience.passes || best_primal_ - best_dual_ < patience.gap * best_primal_)) {
       const std::size_t epochs = descend(convergence);
       check();
       convergence.set_scale(best_primal_);
-      goes_on = convergence.goes_on(best_primal_, best_primal_ - best_dual_, epochs);
+      goes_on = convergence.goes_on(best_, best_primal_, best_primal_ - best_dual_, epochs);
     }
     coefficients = std::move(best_);
     return !goes_on;
@@ -77,8 +78,8 @@ class DualSolver {
     const DualEpoch own = descent_.epoch(model_, bias_, damping_, key_.child(epochs_++), change_);
     std::array sums{own.loss, own.gap, own.separate_squares,
                     own.visited / static_cast<double>(ranks_.size())};
-    sum_reals(ranks_, sums);
-    sum_reals(ranks_, change_);
+    ranks_.sum_reals(sums);
+    ranks_.sum_reals(change_);
     estimated_objective_ = sums[0] + l2_ * squared_length(model_) / 2;
     estimated_gap_ = sums[1];
     passes_ += sums[3] + 0.02;
@@ -94,7 +95,7 @@ class DualSolver {
   std::array<double, 2> feasible_scales() const {
     if (!problem_.has_intercept) return {1, 1};
     std::array<double, 2> totals = descent_.signed_totals();
-    sum_reals(ranks_, totals);
+    ranks_.sum_reals(totals);
     const auto scale = [](double own, double other) { return own > other ? other / own : 1; };
     return {scale(totals[0], totals[1]), scale(totals[1], totals[0])};
   }
@@ -103,8 +104,8 @@ class DualSolver {
   double check_at(Vector coefficients, std::array<double, 2> scales) {
     const DualCheck own = descent_.check(coefficients, scales, change_);
     std::array sums{own.loss, own.dual};
-    sum_reals(ranks_, sums);
-    sum_reals(ranks_, change_);
+    ranks_.sum_reals(sums);
+    ranks_.sum_reals(change_);
     problem_.pin(change_);
     const double primal = sums[0] + l2_ * squared_length(coefficients) / 2;
     const double dual = sums[1] - squared_length(change_) / (2 * l2_);

@@ -144,7 +144,7 @@ class HessianSampler {
     SquareMatrix matrix =
         problem_.design.hessian(objective_.loss, output, other, budget, key_.child(draws_++),
                                 objective_.pass.precise, taken_);
-    sum_reals(problem_.ranks, matrix.cells());
+    problem_.ranks.sum_reals(matrix.cells());
     return matrix;
   }
 

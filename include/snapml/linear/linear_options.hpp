@@ -17,6 +17,7 @@ struct LinearOptions {
   Callback callback{};
   /// Each rank passes its own rows, and all get the same model.
   Communicator* communicator = nullptr;
+  Checkpoint checkpoint{};
   /// A warm start, which is used if it has as many coefficients. It cannot change the optimum.
   const LinearModel* continue_from = nullptr;
 };

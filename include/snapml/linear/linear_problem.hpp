@@ -54,13 +54,12 @@ class LinearProblem {
       : backend(given_backend),
         ranks(given_ranks),
         responses(given),
-        design(
-            make_together(ranks, [&] { return backend.make_design(matrix, column_count, given); })),
+        design(backend.make_design(matrix, column_count, given)),
         own_rows(matrix.rows),
         rows(static_cast<double>(sum_count(ranks, matrix.rows))),
         columns(column_count),
         has_intercept(intercept),
-        is_sparse(sum_count(ranks, matrix.is_sparse() ? 1 : 0) > 0),
+        is_sparse(on_any_rank(ranks, matrix.is_sparse())),
         holds_floats(std::is_same_v<Scalar, float>) {
     profile_columns(refuse_cells);
   }
@@ -136,7 +135,7 @@ class LinearProblem {
       for (std::size_t row = 0; row < own_rows; ++row)
         sums[2 * responses.targets.classes[row]] += responses.weight(row);
     }
-    sum_reals(ranks, sums);
+    ranks.sum_reals(sums);
     double* intercepts = &coefficients[columns * loss.outputs];
     for (std::size_t k = 0; k < loss.outputs; ++k) {
       const double mean = sums[2 * k] / (loss.has_log_link() ? sums[2 * k + 1] : weight);
@@ -174,8 +173,20 @@ class LinearProblem {
     }
   }
 
+  /// Each rank merges the moments of some columns.
+  ColumnMoments measure_all_ranks() {
+    ColumnMoments own = design.measure_columns();
+    if (ranks.size() == 1) return own;
+    std::vector<ColumnMoments> parts;
+    for (std::size_t rank = 0; rank < ranks.size(); ++rank)
+      parts.push_back(own.of_columns(even_part(columns, ranks.size(), rank)));
+    own = merged(exchange_values(ranks, std::move(parts)));
+    return {own.weight, gather_items(ranks, std::move(own.means)),
+            gather_items(ranks, std::move(own.scatters))};
+  }
+
   void profile_columns(FunctionRef<void()> refuse_cells) {
-    ColumnMoments moments = merged(gather_values(ranks, design.measure_columns()));
+    ColumnMoments moments = measure_all_ranks();
     weight = moments.weight;
     centres = std::move(moments.means);
     variances = std::move(moments.scatters);
@@ -197,7 +208,7 @@ class LinearProblem {
       is_far_from_zero |= centres[j] * centres[j] > 100 * variances[j];
       exceeds_floats |= variances[j] > 1e16 || (variances[j] > 0 && variances[j] < 1e-16);
     }
-    if (!is_usable || is_suspect) fail_together(ranks, refuse_cells);
+    if (!is_usable || is_suspect) ranks.fail_together(refuse_cells);
     if (!is_usable) fail<DataError>("the weighted sums of the features' squares overflow");
     design.centre(centres, is_far_from_zero);
   }

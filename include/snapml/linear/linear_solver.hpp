@@ -37,11 +37,18 @@ class LinearSolver {
 
   /// `coefficients` is empty, or a warm start. It is for the features as they were given.
   FitReport solve(Vector& coefficients, Progress progress, const Callback& callback,
-                  const Stopwatch& clock) {
+                  const Stopwatch& clock, const SolveKeeper& keeper) {
     // Where further digits cost next to nothing, they are found too.
     const double aim = costs_.pass < 5e4 ? std::min(parameters_.tol, 1e-9) : parameters_.tol;
     progress.most_rounds = static_cast<std::size_t>(parameters_.max_iter);
-    Convergence convergence(problem_.ranks, parameters_.tol, aim, progress, callback, clock);
+    const auto keep = [&](std::size_t round, bool is_cancelled, FunctionRef<Vector()> current) {
+      keeper(round, is_cancelled, [&] {
+        Vector as_given = current();
+        if (!is_uncentred_) problem_.shift_intercepts(as_given, -1);
+        return as_given;
+      });
+    };
+    Convergence convergence(problem_.ranks, parameters_.tol, aim, progress, callback, clock, keep);
     const bool is_warm = !coefficients.empty() && solver_ != Solver::direct;
     if (is_warm) {
       problem_.shift_intercepts(coefficients, 1);
@@ -102,12 +109,12 @@ class LinearSolver {
     const bool is_best = loss_.kind == LinearLoss::hinge && unknowns_ > largest_hessian;
     const double passes = was_named ? unknown_gap : is_best ? 500 : 60;
     // Steps see sparse rows as each rank stores them, so ranks can agree only on no centring.
-    const bool is_uncentred = problem_.is_sparse && problem_.ranks.size() > 1;
-    if (is_uncentred) problem_.uncentre(coefficients);
+    is_uncentred_ = problem_.is_sparse && problem_.ranks.size() > 1;
+    if (is_uncentred_) problem_.uncentre(coefficients);
     DualSolver<Backend> solver(problem_, loss_, penalty_.l2, parameters_.random_state);
     const bool has_ended =
         solver.solve(coefficients, is_warm, {passes, is_best ? 0.5 : 0}, convergence);
-    if (is_uncentred) problem_.recentre(coefficients);
+    if (std::exchange(is_uncentred_, false)) problem_.recentre(coefficients);
     if (!has_ended) solver_ = Solver::newton;
     return has_ended;
   }
@@ -123,7 +130,8 @@ class LinearSolver {
   std::unique_ptr<StepSource> make_steps(PrimalObjective<Backend>& objective) const {
     const std::int64_t seed = parameters_.random_state;
     if (solver_ == Solver::coordinate_descent || (penalty_.l1 > 0 && unknowns_ > largest_hessian)) {
-      return std::make_unique<CoordinateSteps<Backend>>(objective, seed);
+      return std::make_unique<CoordinateSteps<Backend>>(
+          objective, parameters_.solver == Solver::coordinate_descent, seed);
     }
     if (penalty_.l1 > 0) return std::make_unique<ProximalSteps<Backend>>(objective, false, seed);
     return std::make_unique<QuasiNewtonSteps<Backend>>(objective, false, seed);
@@ -169,6 +177,7 @@ class LinearSolver {
   LinearCosts costs_;
   double unknowns_;
   Solver solver_;
+  bool is_uncentred_ = false;
 };
 
 }  // namespace snapml::detail

@@ -6,7 +6,7 @@
 
 #include "snapml/linear/linear_options.hpp"
 #include "snapml/linear/linear_solver.hpp"
-#include "snapml/training/labelled_rows.hpp"
+#include "snapml/training/checkpoints.hpp"
 #include "snapml/training/weights.hpp"
 
 namespace snapml::detail {
@@ -15,6 +15,24 @@ struct LinearFit {
   double regularizer;
   LinearModel model;
   FitReport report{};
+};
+
+/// One solve, as a checkpoint keeps it. One that has not ended goes on from its coefficients.
+struct SavedSolve {
+  Vector coefficients;
+  std::uint64_t rounds = 0;
+  StopReason stop_reason = StopReason::cancelled;
+  Solver solver = Solver::newton;
+  double objective = 0;
+  double gap = 0;
+
+  bool has_ended() const { return stop_reason != StopReason::cancelled; }
+
+  template <class Archive, class Self>
+  static void transfer(Archive& archive, Self& self) {
+    archive(self.coefficients, self.rounds, self.stop_reason, self.solver, self.objective,
+            self.gap);
+  }
 };
 
 /// What raw scores mean under a linear model's loss.
@@ -37,19 +55,20 @@ class LinearTrainer {
       : backend_(backend),
         parameters_(std::move(parameters)),
         options_(options),
-        ranks_(or_self(options.communicator)) {
+        ranks_(or_self(options.communicator)),
+        checkpoints_(ranks_, options.checkpoint) {
+    check_linear_parameters(parameters_, family);
     const Dataset<Scalar> data =
-        checked_for_training(backend, ranks_, given, options.sample_weight, options.offset,
-                             [&] { check_linear_parameters(parameters_, family); });
+        checked_for_training(backend, ranks_, given, options.sample_weight, options.offset);
     describe_data(ranks_, data, family != LinearFamily::regression, model_);
     model_.function.map.normalizes = parameters_.normalize ? 1 : 0;
     loss_ = row_loss(parameters_, family, model_.classes.size());
     model_.loss = link_of(loss_, model_.classes.size());
     model_.outcome = {loss_.kind};
 
-    LabelledRows<Scalar> rows;
-    fail_together(ranks_, [&] { rows = {data, model_}; });
+    LabelledRows<Scalar> rows(data, model_);
     weigh_classes(ranks_, parameters_.class_weight, model_, rows);
+    checkpoints_.identify("linear", parameters_, model_, backend.host_team(), rows);
     keep_responses(rows.data.rows(), std::move(rows.classes), rows.data.targets, rows.data.weights,
                    rows.data.offsets);
     make_problem(rows.data);
@@ -65,11 +84,12 @@ class LinearTrainer {
       parameters_.regularizer = regularizer;
       check_linear_parameters(parameters_, family_of(loss_.kind));
     }
+    resume(path);
     std::vector<LinearFit> fits;
     for (const double regularizer : regularizers) {
       parameters_.regularizer = regularizer;
       fits.push_back({regularizer, fits.empty() ? model_ : fits.back().model});
-      solve(fits.back());
+      solve(fits.back(), (fits.size() - 1) * solves());
       if (fits.back().report.stop_reason == StopReason::cancelled) break;
     }
     return fits;
@@ -111,8 +131,7 @@ class LinearTrainer {
         span_of(offsets_),
         model_.loss.outputs};
     const auto refuse_cells = [&] { map.check_cells(schema, data); };
-    Dataset<Scalar> features;
-    fail_together(ranks_, [&] { features = map.encoded(schema, data); });
+    Dataset<Scalar> features = map.encoded(schema, data);
     const std::size_t width = FeatureMap::encoded_width(schema);
     if (width > limits::columns)
       fail<DataError>("the categories make ", width, " features; the limit is ", limits::columns);
@@ -126,8 +145,7 @@ class LinearTrainer {
           Vector(width, parameters_.gamma.value_or(variance > 0 ? 1 / variance : 1)),
           parameters_.random_state);
       adopt_first(ranks_, map.frequencies);
-      fail_together(ranks_,
-                    [&] { features = map.fourier_features<Scalar>(backend_, features.features); });
+      features = map.fourier_features<Scalar>(backend_, features.features);
     }
     storage_ = features.storage;
     problem_.emplace(backend_, ranks_, features.features, map.width(schema), responses,
@@ -143,11 +161,64 @@ class LinearTrainer {
     return loss;
   }
 
-  void solve(LinearFit& fit) {
+  std::size_t coefficients_per_solve() const { return (problem_->columns + 1) * loss_.outputs; }
+
+  void resume(const RegularizationPath* path) {
+    std::string described =
+        path == nullptr ? "none" : concat(path->count, " to ", path->last_share.value_or(0));
+    for (std::size_t i = 0; path != nullptr && i < path->regularizers.size(); ++i)
+      described += concat(",", path->regularizers[i]);
+    checkpoints_.add_setting("path", described);
+    const auto is_sound = [&](const SavedSolve& saved) {
+      return saved.coefficients.size() == coefficients_per_solve() &&
+             all_finite(saved.coefficients) && Codec<Solver>::is_within(saved.solver, {}) &&
+             static_cast<unsigned>(saved.stop_reason) <=
+                 static_cast<unsigned>(StopReason::stalled) &&
+             std::cmp_less_equal(saved.rounds, parameters_.max_iter);
+    };
+    checkpoints_.resume([&] { return std::all_of(saved_.begin(), saved_.end(), is_sound); },
+                        saved_);
+  }
+
+  /// Makes solve `number` of the path, as far as the checkpoint has not. `start` may be empty.
+  SavedSolve finish_solve(std::size_t number, Vector start, FitReport& report) {
+    const std::size_t index = number % solves();
+    SavedSolve solved = number < saved_.size() ? saved_[number] : SavedSolve{std::move(start)};
+    report.resumed_rounds += solved.rounds;
+    Progress progress{.trial = index + 1, .trials = solves(), .round = solved.rounds};
+    if (solved.has_ended()) {
+      progress.objective = solved.objective;
+      progress.gap = solved.gap;
+      report.history.push_back(progress);
+      return solved;
+    }
+    const auto remember = [&](SavedSolve latest) {
+      saved_.resize(number + 1);
+      saved_[number] = std::move(latest);
+    };
+    const auto keep = [&](std::size_t round, bool is_cancelled, FunctionRef<Vector()> current) {
+      if (!checkpoints_.is_due(is_cancelled)) return;
+      remember({current(), round});
+      checkpoints_.save(saved_);
+    };
+    LinearSolver<Backend> solver(*problem_, parameters_, loss_of_solve(index));
+    const FitReport own =
+        solver.solve(solved.coefficients, progress, options_.callback, clock_, keep);
+    if (!all_finite(solved.coefficients))
+      fail<DataError>("the coefficients overflowed; check the scale of the data");
+    report.history.insert(report.history.end(), own.history.begin(), own.history.end());
+    solved = {
+        std::move(solved.coefficients), own.rounds_kept,        own.stop_reason, solver.solver(),
+        *own.history.back().objective,  *own.history.back().gap};
+    if (checkpoints_.is_wanted()) remember(solved);
+    return solved;
+  }
+
+  void solve(LinearFit& fit, std::size_t first_number) {
     Vector& all = fit.model.function.coefficients;
     LinearModel::Outcome& outcome = fit.model.outcome;
     const bool is_warm = !all.empty();
-    const std::size_t length = (problem_->columns + 1) * loss_.outputs;
+    const std::size_t length = coefficients_per_solve();
     all.resize(length * solves());
     outcome = {loss_.kind};
     fit.report.stop_reason = StopReason::converged;
@@ -157,20 +228,15 @@ class LinearTrainer {
       Vector coefficients(is_warm ? length : 0);
       for (std::size_t i = 0; i < coefficients.size(); ++i)
         coefficients[i] = all[i * solves() + index];
-      LinearSolver<Backend> solver(*problem_, parameters_, loss_of_solve(index));
-      const FitReport report = solver.solve(coefficients, {.trial = index + 1, .trials = solves()},
-                                            options_.callback, clock_);
-      if (!all_finite(coefficients))
-        fail<DataError>("the coefficients overflowed; check the scale of the data");
-      for (std::size_t i = 0; i < length; ++i) all[i * solves() + index] = coefficients[i];
+      const SavedSolve solved =
+          finish_solve(first_number + index, std::move(coefficients), fit.report);
+      for (std::size_t i = 0; i < length; ++i) all[i * solves() + index] = solved.coefficients[i];
 
-      outcome.solver = solver.solver();
-      outcome.objective += *report.history.back().objective;
-      outcome.gap += *report.history.back().gap;
-      fit.report.rounds_kept = std::max(fit.report.rounds_kept, report.rounds_kept);
-      fit.report.history.insert(fit.report.history.end(), report.history.begin(),
-                                report.history.end());
-      if (report.stop_reason != StopReason::converged) fit.report.stop_reason = report.stop_reason;
+      outcome.solver = solved.solver;
+      outcome.objective += solved.objective;
+      outcome.gap += solved.gap;
+      fit.report.rounds_kept = std::max<std::size_t>(fit.report.rounds_kept, solved.rounds);
+      if (solved.stop_reason != StopReason::converged) fit.report.stop_reason = solved.stop_reason;
     }
     outcome.iterations = fit.report.rounds_kept;
     outcome.converged = fit.report.stop_reason == StopReason::converged ? 1 : 0;
@@ -209,6 +275,9 @@ class LinearTrainer {
   LinearParameters parameters_;
   const LinearOptions& options_;
   Communicator& ranks_;
+  Checkpoints checkpoints_;
+  /// For each strength on the path and each class in turn, if there is a checkpoint.
+  std::vector<SavedSolve> saved_;
   /// Everything but the coefficients, unless there is a warm start.
   LinearModel model_;
   RowLoss loss_;
@@ -227,7 +296,9 @@ std::vector<LinearFit> train_linear(const Backend& backend, const Dataset<Scalar
                                     const LinearParameters& parameters,
                                     const LinearOptions& options, LinearFamily family,
                                     const RegularizationPath* path) {
-  return LinearTrainer<Backend>(backend, data, parameters, options, family).train(path);
+  return train_together(backend, options.communicator, parameters, [&](const Backend& own) {
+    return LinearTrainer<Backend>(own, data, parameters, options, family).train(path);
+  });
 }
 
 }  // namespace snapml::detail

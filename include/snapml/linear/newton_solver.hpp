@@ -23,7 +23,9 @@ class NewtonSolver {
         objective_.loss.has_log_link() ? 1e3 * objective_.problem.weight : unknown_gap;
     convergence_.set_scale(std::min(point_.objective(), usual));
     std::size_t rounds = 0;
-    while (convergence_.goes_on(point_.objective(), bound_gap(), rounds)) {
+    for (double gap = bound_gap();
+         convergence_.goes_on(point_.coefficients, point_.objective(), gap, rounds);
+         gap = bound_gap()) {
       rounds = 1;
       if (has_outgrown_corner()) {
         sharpen_corner();

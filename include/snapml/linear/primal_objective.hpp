@@ -159,7 +159,7 @@ class PrimalObjective {
     point.gradient.resize(point.coefficients.size());
     point.sums = merged(gather_values(
         problem.ranks, problem.design.evaluate(loss, point.coefficients, pass, point.gradient)));
-    sum_reals(problem.ranks, point.gradient);
+    problem.ranks.sum_reals(point.gradient);
     add_scaled(penalty.l2, point.coefficients.data(), penalised(), point.gradient.data());
     problem.pin(point.gradient);
     point.value = point.sums.value + penalty_at(point.coefficients);

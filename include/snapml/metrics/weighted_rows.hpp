@@ -40,22 +40,22 @@ class WeightedRows {
     for (std::size_t row = 0; row < rows_; ++row) {
       scored[row] = {score_of(row), weights_.at_or(row, 1) * (is_positive(row) ? 1 : -1)};
     }
-    scored = gather_items(*ranks_, std::move(scored));
-    std::sort(scored.begin(), scored.end());
     double positives = 0;
     double negatives = 0;
     double area = 0;
-    for (std::size_t i = 0; i < scored.size();) {
-      double tied_positives = 0;
-      double tied_negatives = 0;
-      const double score = scored[i][0];
-      do {
-        (scored[i][1] > 0 ? tied_positives : tied_negatives) += std::abs(scored[i][1]);
-      } while (++i < scored.size() && scored[i][0] == score);
-      area += tied_positives * (negatives + tied_negatives / 2);
-      positives += tied_positives;
-      negatives += tied_negatives;
-    }
+    // The positive and the negative weight at the latest score.
+    std::array<double, 2> tied{};
+    double latest = 0;
+    const auto end_tie = [&] {
+      area += tied[0] * (negatives + tied[1] / 2);
+      positives += std::exchange(tied[0], 0);
+      negatives += std::exchange(tied[1], 0);
+    };
+    for_each_in_order(*ranks_, std::move(scored), [&](std::array<double, 2> row) {
+      if (std::exchange(latest, row[0]) != row[0]) end_tie();
+      tied[row[1] > 0 ? 0 : 1] += std::abs(row[1]);
+    });
+    end_tie();
     return positives > 0 && negatives > 0 ? area / positives / negatives
                                           : std::numeric_limits<double>::quiet_NaN();
   }

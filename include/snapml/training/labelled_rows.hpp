@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "snapml/backend/gradients.hpp"
+#include "snapml/comm/shared_schema.hpp"
 #include "snapml/core/conform.hpp"
 #include "snapml/training/class_labels.hpp"
-#include "snapml/training/shared_schema.hpp"
 #include "snapml/training/supervised_model.hpp"
 
 namespace snapml::detail {
@@ -67,20 +67,17 @@ inline std::vector<double> as_numbers(Targets targets, std::size_t rows) {
   return numbers;
 }
 
-/// The data with a fit's own weights and offsets, once all ranks have checked theirs.
+/// The data with a fit's own weights and offsets.
 template <class Backend, class Scalar>
 Dataset<Scalar> checked_for_training(const Backend& backend, Communicator& ranks,
                                      Dataset<Scalar> data, const Values& weights,
-                                     const Values& offsets, FunctionRef<void()> check_more) {
+                                     const Values& offsets) {
   if (!weights.empty()) data.weights = weights;
   if (!offsets.empty()) data.offsets = offsets;
   data.schema.columns = data.columns();
-  fail_together(ranks, [&] {
-    check_more();
-    data = backend.admit(data);
-    check_targets(data);
-    if (!data.schema.is_consistent()) fail<DataError>("the schema does not describe the features");
-  });
+  data = backend.admit(data);
+  check_targets(data);
+  if (!data.schema.is_consistent()) fail<DataError>("the schema does not describe the features");
   if (sum_count(ranks, data.rows()) == 0) fail<DataError>("there are no rows to train on");
   return data;
 }

@@ -1,5 +1,5 @@
-// Trains decision trees and random forests. It names no backend. Over several ranks, each gets all
-// the rows and grows some of the trees.
+// Trains decision trees and random forests. It names no backend. Over several ranks, each bins its
+// own rows, gets the others' codes, and grows some of the trees.
 #pragma once
 
 #include <memory>
@@ -7,11 +7,12 @@
 #include <vector>
 
 #include "snapml/metrics/scored_rows.hpp"
-#include "snapml/training/all_rows.hpp"
 #include "snapml/training/cancellation.hpp"
+#include "snapml/training/checkpoints.hpp"
 #include "snapml/training/weights.hpp"
 #include "snapml/tree/cart_learner.hpp"
 #include "snapml/tree/choose_bins.hpp"
+#include "snapml/tree/joined_rows.hpp"
 
 namespace snapml {
 
@@ -23,6 +24,7 @@ struct CartOptions {
   Callback callback{};
   /// Each rank passes its own rows, and all get the model that one process would.
   Communicator* communicator = nullptr;
+  Checkpoint checkpoint{};
 };
 
 namespace detail {
@@ -35,29 +37,36 @@ class CartTrainer {
       : backend_(backend),
         parameters_(parameters),
         options_(options),
-        ranks_(or_self(options.communicator)) {
+        ranks_(or_self(options.communicator)),
+        checkpoints_(ranks_, options.checkpoint) {
+    check_forest_parameters(parameters, classifier);
+    if (!parameters.use_histograms && ranks_.size() > 1) {
+      fail<ParameterError>("use_histograms is false, but exact splits cannot be found across ",
+                           ranks_.size(), " ranks; use histograms, or one process");
+    }
+    CartModel::refuse_offsets(given.offsets);
     const Dataset<Scalar> data =
-        checked_for_training(backend, ranks_, given, options.sample_weight, {}, [&] {
-          check_forest_parameters(parameters, classifier);
-          CartModel::refuse_offsets(given.offsets);
-        });
+        checked_for_training(backend, ranks_, given, options.sample_weight, {});
     describe_data(ranks_, data, classifier, model_);
     if (classifier) model_.loss = classification_loss(model_.classes.size());
     model_.loss.on_probabilities = classifier;
     model_.forest.single_precision = std::is_same_v<Scalar, float>;
     model_.importances.resize(model_.schema.columns);
-    fail_together(ranks_, [&] { training_ = {data, model_}; });
+    training_ = {data, model_};
     weigh_classes(ranks_, parameters.class_weight, model_, training_);
-    training_ = gather_rows(ranks_, std::move(training_), model_.schema.columns);
-    weights_ = make_row_weights(self_, training_.data.rows(), training_.data.weights, totals_);
+    checkpoints_.identify("forest", parameters, model_, backend.host_team(), training_);
   }
 
   CartModel train(FitReport& report) {
-    const Bagger bagger(parameters_, weights_, training_.data.rows());
+    resume(report);
     const Binning binning = bin_features();
-    const CartRows rows{training_.targets(), model_.classes.size(), weights_,
-                        training_.data.weights};
-    grow_trees({parameters_, binning, rows, bagger, criterion(), features_per_node(binning)},
+    const JoinedRows all(ranks_, training_);
+    WeightTotals totals;
+    if (ranks_.size() > 1)
+      weights_ = make_row_weights(or_self(nullptr), all.rows, all.weights, totals);
+    const Bagger bagger(parameters_, weights_, all.rows);
+    const CartRows rows{all.targets, model_.classes.size(), weights_, all.weights};
+    grow_trees({parameters_, binning, rows, bagger, criterion(), features_per_node(binning)}, all,
                report);
     const double total = std::accumulate(model_.importances.begin(), model_.importances.end(), 0.0);
     for (double& importance : model_.importances) importance = total > 0 ? importance / total : 0;
@@ -67,13 +76,30 @@ class CartTrainer {
   }
 
  private:
+  CartTrees& trees() { return model_; }
+
+  void resume(FitReport& report) {
+    const auto most = static_cast<std::size_t>(parameters_.n_estimators);
+    const std::string unstarted = to_bytes(trees(), model_.importances);
+    checkpoints_.resume(
+        [&] {
+          return (model_.is_sound() && model_.forest.trees() <= most) ||
+                 to_bytes(trees(), model_.importances) == unstarted;
+        },
+        trees(), model_.importances);
+    report.resumed_rounds = model_.forest.trees();
+    while (report.rounds_kept < report.resumed_rounds)
+      report.history.push_back({.round = ++report.rounds_kept, .most_rounds = most});
+  }
+
   Binning bin_features() {
     const MatrixView<Scalar>& features = training_.data.features;
-    const std::vector<std::uint8_t> categorical = categorical_columns(
-        backend_, self_, features, model_.schema, parameters_.categorical_features);
+    weights_ = make_row_weights(ranks_, features.rows, training_.data.weights, totals_);
+    const std::vector<std::uint8_t> categorical =
+        categorical_columns(backend_, features, model_.schema, parameters_.categorical_features);
     std::optional<std::size_t> most_bins;
     if (parameters_.use_histograms) most_bins = parameters_.hist_nbins;
-    return choose_bins(backend_, self_, features,
+    return choose_bins(backend_, ranks_, features,
                        {model_.schema, categorical, weights_, totals_.rows, most_bins,
                         RandomKey(parameters_.random_state, Draw::bin_sample)});
   }
@@ -98,44 +124,46 @@ class CartTrainer {
   }
 
   /// In waves, between which the ranks share their trees and progress is reported.
-  void grow_trees(const CartTask& task, FitReport& report) {
-    const auto trees = static_cast<std::size_t>(parameters_.n_estimators);
-    const auto table = make_together(
-        ranks_, [&] { return backend_.encode(training_.data.features, task.binning); });
-    const std::vector<Backend> shares =
-        backend_.share_among(divide_up(trees, ranks_.size()), table);
+  void grow_trees(const CartTask& task, const JoinedRows& all, FitReport& report) {
+    const auto most = static_cast<std::size_t>(parameters_.n_estimators);
+    const auto table = backend_.encode(training_.data.features, task.binning, all.join);
+    const std::vector<Backend> shares = backend_.share_among(divide_up(most, ranks_.size()), table);
     const ThreadTeam team(static_cast<int>(shares.size()));
     std::vector<std::unique_ptr<CartLearner<Backend>>> learners(shares.size());
     report.preparation_seconds = stopwatch_.seconds();
 
-    const std::size_t wave = sum_count(ranks_, shares.size() == 1 ? 1 : 4 * shares.size());
-    for (std::size_t first = 0; first < trees && report.stop_reason == StopReason::last_round;
-         first += wave) {
-      const Interval own = even_part(std::min(wave, trees - first), ranks_.size(), ranks_.rank());
+    // Long waves keep the threads busy, and short ones let a checkpoint be saved soon.
+    const std::size_t each = shares.size() == 1 || checkpoints_.is_wanted() ? 1 : 4;
+    const std::size_t wave = sum_count(ranks_, each * shares.size());
+    while (report.rounds_kept < most && report.stop_reason == StopReason::last_round) {
+      const Interval own = own_part(ranks_, std::min(wave, most - report.rounds_kept));
       std::vector<LearntCart> learnt(own.size());
-      fail_together(ranks_, [&] {
-        team.run(own.size(), [&](std::size_t i, std::size_t thread) {
-          if (!learners[thread])
-            learners[thread] = std::make_unique<CartLearner<Backend>>(shares[thread], task, table);
-          learnt[i] = learners[thread]->learn(first + own.begin + i);
-        });
+      team.run(own.size(), [&](std::size_t i, std::size_t thread) {
+        if (!learners[thread])
+          learners[thread] = std::make_unique<CartLearner<Backend>>(shares[thread], task, table);
+        learnt[i] = learners[thread]->learn(report.rounds_kept + own.begin + i);
       });
       keep(gather_items(ranks_, std::move(learnt)), report);
+      if (checkpoints_.is_due(report.stop_reason == StopReason::cancelled))
+        checkpoints_.save(trees(), model_.importances);
     }
   }
 
   void keep(std::vector<LearntCart> learnt, FitReport& report) {
-    const auto trees = static_cast<std::size_t>(parameters_.n_estimators);
-    if (report.rounds_kept == 0) reserve(learnt, trees);
+    const auto most = static_cast<std::size_t>(parameters_.n_estimators);
+    if (report.rounds_kept == report.resumed_rounds) reserve(learnt, most);
     for (LearntCart& each : learnt) {
       model_.append(std::exchange(each.tree, {}), model_.loss.outputs);
       for (std::size_t i = 0; i < each.columns.size(); ++i)
         model_.importances[each.columns[i]] += each.importances[i];
       report.history.push_back(
-          {.round = ++report.rounds_kept, .most_rounds = trees, .seconds = stopwatch_.seconds()});
-      if (!is_cancelled(ranks_, options_.callback, report.history.back())) continue;
+          {.round = ++report.rounds_kept, .most_rounds = most, .seconds = stopwatch_.seconds()});
+      if (report.stop_reason == StopReason::cancelled ||
+          !is_cancelled(ranks_, options_.callback, report.history.back()))
+        continue;
       report.stop_reason = StopReason::cancelled;
-      return;
+      // A checkpoint is not to lose the rest of the wave.
+      if (!checkpoints_.is_wanted()) return;
     }
   }
 
@@ -162,6 +190,7 @@ class CartTrainer {
     const std::size_t outputs = model_.loss.outputs;
     Table sums{data.rows(), outputs, std::vector<double>(data.rows() * outputs)};
     std::vector<double> counts(data.rows());
+    const std::size_t first_row = sum_before(ranks_, data.rows());
     std::vector<std::uint16_t> bag;
     std::vector<std::uint32_t> leaves(data.rows());
     for (std::size_t tree = 0; tree < model_.forest.trees(); ++tree) {
@@ -169,7 +198,7 @@ class CartTrainer {
       backend_.find_leaves(data.features, one, leaves, nullptr);
       bagger.bag(tree).count_into(bag);
       for (std::size_t row = 0; row < data.rows(); ++row) {
-        if (bag[row] > 0) continue;
+        if (bag[first_row + row] > 0) continue;
         const TreeNode& leaf = one.root(0)[leaves[row]];
         counts[row] += 1;
         if (one.has_votes) {
@@ -185,9 +214,10 @@ class CartTrainer {
       weights[row] = data.weights.at_or(row, 1);
       for (double& sum : sums.row(row)) sum /= counts[row];
     }
-    if (std::all_of(weights.begin(), weights.end(), [](double weight) { return weight == 0; }))
+    const auto is_scored = [](double weight) { return weight > 0; };
+    if (!on_any_rank(ranks_, std::any_of(weights.begin(), weights.end(), is_scored)))
       return std::numeric_limits<double>::quiet_NaN();
-    const ScoredRows scored(backend_.host_team(), self_, model_.loss,
+    const ScoredRows scored(backend_.host_team(), ranks_, model_.loss,
                             as_numbers(training_.targets(), data.rows()), std::move(weights),
                             std::move(sums));
     return model_.is_classifier() ? 1 - scored.error_rate() : scored.r2();
@@ -198,10 +228,11 @@ class CartTrainer {
   const RandomForestParameters& parameters_;
   const CartOptions& options_;
   Communicator& ranks_;
-  Communicator& self_ = or_self(nullptr);
+  Checkpoints checkpoints_;
   CartModel model_;
-  /// Those of all ranks. Their weights include those of the classes.
+  /// Their weights include those of the classes.
   LabelledRows<Scalar> training_;
+  /// Of this rank's rows while they are binned, and then of all.
   RowWeights weights_;
   WeightTotals totals_;
 };
@@ -210,7 +241,9 @@ template <class Backend, class Scalar>
 CartModel train_cart(const Backend& backend, const Dataset<Scalar>& data,
                      const RandomForestParameters& parameters, const CartOptions& options,
                      bool classifier, FitReport& report) {
-  return CartTrainer<Backend, Scalar>(backend, data, parameters, options, classifier).train(report);
+  return train_together(backend, options.communicator, parameters, [&](const Backend& own) {
+    return CartTrainer<Backend, Scalar>(own, data, parameters, options, classifier).train(report);
+  });
 }
 
 }  // namespace detail

@@ -35,7 +35,7 @@ struct BinningRequest {
 
 /// For each column, whether it holds text or is among the `listed`, which must hold whole numbers.
 template <class Backend, class Scalar>
-std::vector<std::uint8_t> categorical_columns(const Backend& backend, Communicator& ranks,
+std::vector<std::uint8_t> categorical_columns(const Backend& backend,
                                               const MatrixView<Scalar>& matrix,
                                               const Schema& schema,
                                               const std::vector<int>& listed) {
@@ -50,13 +50,11 @@ std::vector<std::uint8_t> categorical_columns(const Backend& backend, Communicat
     }
     categorical[static_cast<std::size_t>(column)] = 1;
   }
-  fail_together(ranks, [&] {
-    if (listed.empty()) return;
-    if (const auto cell = backend.find_fraction(matrix, categorical)) {
-      fail<DataError>("row ", cell->first, " of categorical column ",
-                      schema.column_label(cell->second), " is not a whole number");
-    }
-  });
+  if (listed.empty()) return categorical;
+  if (const auto cell = backend.find_fraction(matrix, categorical)) {
+    fail<DataError>("row ", cell->first, " of categorical column ",
+                    schema.column_label(cell->second), " is not a whole number");
+  }
   return categorical;
 }
 
@@ -138,27 +136,15 @@ inline Interval next_feature_batch(const Binning& binning, std::size_t first, do
   return batch;
 }
 
-template <class Scalar>
-void join_samples(Communicator& ranks, std::vector<ColumnSample<Scalar>>& samples) {
-  auto parts = gather_values(ranks, std::move(samples));
-  samples = std::move(parts[0]);
-  for (std::size_t rank = 1; rank < parts.size(); ++rank) {
-    for (std::size_t i = 0; i < samples.size(); ++i) {
-      samples[i].insert(samples[i].end(), parts[rank][i].begin(), parts[rank][i].end());
-    }
-  }
-}
-
 template <class Backend, class Scalar>
 std::vector<ColumnSummary> summarize_all_ranks(const Backend& backend, Communicator& ranks,
                                                const MatrixView<Scalar>& matrix,
                                                const BinningRequest& request) {
-  auto parts = gather_values(
-      ranks, backend.summarize_columns(matrix, request.weights, request.schema.columns));
-  std::vector<ColumnSummary> summaries = std::move(parts[0]);
-  for (std::size_t column = 0; column < summaries.size(); ++column) {
-    ColumnSummary& summary = summaries[column];
-    for (std::size_t rank = 1; rank < parts.size(); ++rank) summary.merge(parts[rank][column]);
+  std::vector<ColumnSummary> summaries = gather_items(
+      ranks, merge_own_part(
+                 ranks, backend.summarize_columns(matrix, request.weights, request.schema.columns),
+                 [](ColumnSummary& summary, const ColumnSummary& later) { summary.merge(later); }));
+  for (ColumnSummary& summary : summaries) {
     if (summary.not_zero < request.total_rows) summary.merge({0, 0, 0, 0});
   }
   return summaries;
@@ -179,13 +165,16 @@ Binning choose_bins(const Backend& backend, Communicator& ranks, const MatrixVie
   std::vector<EdgeChooser<Scalar>> choosers(team.size());
   for (Interval batch; batch.end < binning.features.size();) {
     batch = next_feature_batch(binning, batch.end, sampled_rows);
-    auto samples = backend.sample_features(matrix, request.weights, rows, binning, batch);
-    join_samples(ranks, samples);
-    std::vector<std::vector<double>> edges(batch.size());
-    team.run_blocks(batch.size(), divide_up(batch.size(), 256),
+    // Each rank chooses the edges of some of the features.
+    auto samples = merge_own_part(
+        ranks, backend.sample_features(matrix, request.weights, rows, binning, batch),
+        append_items<SampledValue<Scalar>>);
+    const std::size_t first = batch.begin + own_part(ranks, batch.size()).begin;
+    std::vector<std::vector<double>> edges(samples.size());
+    team.run_blocks(edges.size(), divide_up(batch.size(), 256),
                     [&](Interval some, std::size_t thread) {
                       for (std::size_t i = some.begin; i < some.end; ++i) {
-                        const FeatureBins& feature = binning.features[batch.begin + i];
+                        const FeatureBins& feature = binning.features[first + i];
                         if (feature.categorical) continue;
                         const ColumnSummary& summary = summaries[feature.column];
                         edges[i] = choosers[thread].choose(samples[i], sample_mass, summary,
@@ -193,6 +182,7 @@ Binning choose_bins(const Backend& backend, Communicator& ranks, const MatrixVie
                                                            request.bins_for(feature));
                       }
                     });
+    edges = gather_items(ranks, std::move(edges));
     for (std::size_t i = 0; i < batch.size(); ++i) {
       FeatureBins& feature = binning.features[batch.begin + i];
       if (feature.categorical) continue;

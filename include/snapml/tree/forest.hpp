@@ -12,11 +12,11 @@ namespace snapml::detail {
 
 /// Trained trees. `ForestView` says what the arrays mean.
 struct Forest {
-  std::vector<TreeNode> nodes;
+  std::vector<TreeNode> nodes{};
   /// For each node, what its split gained. Only boosting keeps them.
-  std::vector<double> gains;
+  std::vector<double> gains{};
   std::vector<std::uint64_t> tree_starts{0};
-  std::vector<std::uint32_t> category_lists;
+  std::vector<std::uint32_t> category_lists{};
   std::uint32_t outputs = 1;
   std::uint32_t single_precision = 0;
 
@@ -50,6 +50,7 @@ struct Forest {
     for (std::size_t tree = 1; tree <= other.trees(); ++tree)
       tree_starts.push_back(nodes.size() + other.tree_starts[tree]);
     nodes.insert(nodes.end(), other.nodes.begin(), other.nodes.end());
+    gains.insert(gains.end(), other.gains.begin(), other.gains.end());
     if (other.category_lists.empty()) return;
     for (TreeNode& node : std::span(nodes).last(other.nodes.size())) {
       if (node.is_categorical()) node.value += static_cast<double>(category_lists.size());

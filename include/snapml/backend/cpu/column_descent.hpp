@@ -52,24 +52,26 @@ class ColumnDescent {
   double epoch_cost() const { return 4 * static_cast<double>(cells_.size()); }
 
   /// Visits the coordinates that are not zero, or `all`. Returns the model's change from the start.
-  double epoch(bool all, RandomKey key) {
+  /// `ranks` is null unless other ranks have other coordinates.
+  double epoch(bool all, RandomKey key, RankSteps* ranks) {
     std::vector<std::uint32_t> order;
     for (std::uint32_t i = 0; i < values_.size() - (follows_ ? 1 : 0); ++i) {
       if (all || values_[i] != 0 || coordinates_[i].l1 == 0) order.push_back(i);
     }
     key.shuffle(std::span(order));
-    if (copies_.size() == 1) {
-      visit(order, 1, shared_.data());
-    } else {
-      visit_in_parallel(order);
-    }
+    const auto descend = [&](double stiffness) {
+      copies_.size() == 1 ? visit(order, stiffness, shared_.data())
+                          : visit_in_parallel(order, stiffness);
+    };
+    ranks != nullptr ? descend_with(*ranks, descend) : descend(1);
     double change = length_unit_ * step_unit_ * step_unit_ * quadratic_form(shared_.data()) / 2;
     if (follows_) change += coordinates_.back().slope * first_intercept_step() / 2;
+    double own_change = 0;
     for (std::size_t i = 0; i < values_.size(); ++i) {
       const Coordinate& own = coordinates_[i];
-      change -= gain_of_step(own.start, values_[i], lines_[i].slope, own.l2, own.l1);
+      own_change -= gain_of_step(own.start, values_[i], lines_[i].slope, own.l2, own.l1);
     }
-    return change;
+    return ranks != nullptr ? ranks->total(change, own_change) : change + own_change;
   }
 
   /// The upper triangle of the model's Hessian, in doubles.
@@ -238,7 +240,7 @@ class ColumnDescent {
     }
   }
 
-  void visit_in_parallel(std::span<const std::uint32_t> order) {
+  void visit_in_parallel(std::span<const std::uint32_t> order, double stiffness) {
     // Each column goes to the thread with the least work so far.
     const auto length = [&](std::uint32_t i) { return coordinates_[i].column->values.size() + 16; };
     std::vector<std::size_t> loads(copies_.size());
@@ -255,7 +257,7 @@ class ColumnDescent {
     team_.run(copies_.size(), [&](std::size_t index, std::size_t) {
       std::vector<float>& copy = copies_[index];
       copy = shared_;
-      visit(shares[index], damping, copy.data());
+      visit(shares[index], stiffness * damping, copy.data());
       add(-1, shared_, copy);
       squares[index] = quadratic_form(copy.data());
     });
@@ -266,6 +268,27 @@ class ColumnDescent {
     } else {
       values_ = earlier;
     }
+  }
+
+  /// Each rank has its own unit, so the vector goes between them without one.
+  void descend_with(RankSteps& ranks, FunctionRef<void(double)> descend) {
+    const auto without_unit = [&] {
+      Vector vector(shared_.begin(), shared_.end());
+      for (double& entry : vector) entry *= step_unit_;
+      return vector;
+    };
+    const Vector earlier = values_;
+    Vector before = without_unit();
+    descend(ranks.stiffness());
+    const std::size_t added = outputs_ * rows_;
+    const Vector joint = ranks.join(std::move(before), without_unit(), [=](const Vector& vector) {
+      return dot(vector.data(), vector.data(), added) -
+             dot(&vector[added], &vector[added], vector.size() - added);
+    });
+    if (ranks.were_undone()) values_ = earlier;
+    for (const double entry : joint) step_unit_ = std::max(step_unit_, std::abs(entry));
+    for (std::size_t i = 0; i < joint.size(); ++i)
+      shared_[i] = static_cast<float>(joint[i] / step_unit_);
   }
 
   void add(double factor, const std::vector<float>& source, std::vector<float>& target) const {

@@ -37,6 +37,11 @@ struct Cpu {
   /// The threads for work that a trainer does on the host.
   detail::ThreadTeam host_team() const { return detail::ThreadTeam(threads); }
 
+  /// This backend, with what was left to it cut down to one rank's share of the machine.
+  Cpu for_rank(NodeShare node) const {
+    return {detail::threads_for_rank(threads, node), instruction_set};
+  }
+
   InstructionSet instruction_set_in_use() const {
     const InstructionSet best = best_instruction_set();
     if (instruction_set > best) {
@@ -114,9 +119,11 @@ struct Cpu {
     return {host_team(), instruction_set_in_use(), matrix, weights};
   }
 
+  /// With a `join`, the table has the rows of all ranks.
   template <class Scalar>
-  CodeTable encode(const MatrixView<Scalar>& matrix, const detail::Binning& binning) const {
-    return {host_team(), instruction_set_in_use(), matrix, binning};
+  CodeTable encode(const MatrixView<Scalar>& matrix, const detail::Binning& binning,
+                   const std::optional<detail::RowJoin>& join) const {
+    return {host_team(), instruction_set_in_use(), matrix, binning, join};
   }
 
   /// Decision trees grow best each on a thread of its own, if there are enough to go round.

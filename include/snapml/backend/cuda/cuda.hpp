@@ -30,7 +30,8 @@ std::shared_ptr<const void> copy_if_on_device(const void* start, std::size_t byt
 struct Cuda {
   /// For the work that stays on the host. 0 takes as many as `Cpu` would.
   int threads = 0;
-  /// A forest uses them all, and anything else the first. Empty means the current device.
+  /// A forest uses them all, and anything else the first. Empty means the current device
+  /// or, if that is 0, a rank's share of its machine's devices.
   std::vector<int> device_ids{};
   /// The most bytes to hold on each device. 0 allows whatever is free.
   std::size_t memory_limit = 0;
@@ -53,6 +54,7 @@ struct Cuda {
   using AnyMatrix = detail::cuda::AnyMatrix;
 
   detail::ThreadTeam host_team() const { return detail::ThreadTeam(threads); }
+  Cuda for_rank(NodeShare node) const;
 
   template <class Scalar>
   Dataset<Scalar> admit(const Dataset<Scalar>& data) const;
@@ -92,7 +94,8 @@ struct Cuda {
   TreeBuilder make_tree_builder(const BinnedMatrix& matrix,
                                 const detail::RowWeights& weights) const;
 
-  CodeTable encode(const AnyMatrix& matrix, const detail::Binning& binning) const;
+  CodeTable encode(const AnyMatrix& matrix, const detail::Binning& binning,
+                   const std::optional<detail::RowJoin>& join) const;
   std::vector<Cuda> share_among(std::size_t trees, const CodeTable& table) const;
   CartBuilder make_cart_builder(const CodeTable& table, const detail::CartRows& rows) const;
 

@@ -119,7 +119,7 @@ struct ColumnDescent {
 
   Vector values() const;
   double epoch_cost() const;
-  double epoch(bool all, RandomKey key);
+  double epoch(bool all, RandomKey key, RankSteps* ranks);
   SquareMatrix hessian() const;
 };
 

@@ -47,7 +47,7 @@ class CodeTable {
 
   template <class Scalar>
   CodeTable(const ThreadTeam& team, InstructionSet set, const MatrixView<Scalar>& matrix,
-            const Binning& bins)
+            const Binning& bins, const std::optional<RowJoin>& join)
       : binning(bins), rows(matrix.rows) {
     const Encoder<Scalar> encoder(set, binning, !matrix.is_sparse());
     lay_out();
@@ -55,6 +55,8 @@ class CodeTable {
     matrix.is_sparse() ? encode_entries(team, matrix, encoder)
                        : encode_dense(team, matrix, encoder);
     if (has_sparse()) collect_sparse(matrix, encoder);
+    if (join) add_other_ranks(*join);
+    if (has_sparse()) index_by_feature();
   }
 
   bool has_sparse() const { return dense_features.size() < features.size(); }
@@ -165,6 +167,20 @@ class CodeTable {
             if (code != features[i].zero_code) emit(row, i, code);
           });
     });
+  }
+
+  void add_other_ranks(const RowJoin& join) {
+    bytes = join.joined<std::uint8_t>({bytes.data(), rows * stride}, cache_line);
+    for (auto& column : words) column = join.joined<std::uint32_t>({column.data(), rows});
+    rows = join.rows;
+    if (!has_sparse()) return;
+    const std::size_t entries = sparse_entries();
+    *by_row_ = {join.joined_starts(by_row_->starts),
+                join.joined<std::uint32_t>({by_row_->indices.data(), entries}),
+                join.joined<std::uint32_t>({by_row_->values.data(), entries})};
+  }
+
+  void index_by_feature() {
     by_feature_ = collect_csr<std::uint32_t>(features.size(), [&](auto emit) {
       for (std::size_t row = 0; row < rows; ++row) {
         const Entries entries = entries_of_row(row);
