@@ -67,8 +67,10 @@ add_nodes() {
 # on NODE COMMAND...
 on() { nsenter --target "$(<"$work/$1.pid")" --net --uts --mount --wdns="$work" "${@:2}"; }
 
-# Sets `training` to arguments of snapml train that take some seconds, and saves unbroken.model
-# from one process.
+resumed_rounds() { grep -oE '"resumed_rounds": *[0-9]+' "$1"; }
+
+# train_unbroken ROUNDS sets `training` to arguments of snapml train, and saves unbroken.model from
+# one process.
 train_unbroken() {
   awk 'BEGIN {
     print "a,b,c,d,y"
@@ -77,6 +79,6 @@ train_unbroken() {
       print sin(i) "," cos(3 * i) "," sin(7 * i) "," i % 101 "," y
     }
   }' >rows.csv
-  training=(snapboost-classifier rows.csv --target y --num-round 1500 --json)
+  training=(snapboost-classifier rows.csv --target y --num-round "$1" --json)
   snapml train "${training[@]}" -o unbroken.model >/dev/null
 }

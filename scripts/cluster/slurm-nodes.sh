@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # snaprun and the sbatch example on a Slurm of two namespaces, with no sshd. The nodes claim CPUs
-# and GPUs that they lack, so this shows what ranks are given, and trains nothing.
+# and GPUs that they lack, so a stand-in program shows what the ranks are given.
 set -euo pipefail
 example=$PWD/examples/cluster/train.sbatch
 # shellcheck source=scripts/cluster/sandbox.sh
@@ -13,6 +13,21 @@ mknod gpu0 c 1 3
 mknod gpu1 c 1 5
 echo "Name=gpu File=$work/gpu[0-1]" >gres.conf
 start_slurm node1,node2 'CPUs=16 Gres=gpu:2'
+
+train_unbroken 1500
+command=(sbatch --parsable --nodes=2 --output=train.log --wrap
+  "exec snaprun snapml train ${training[*]} --checkpoint saved --checkpoint-every 1 -o two.model")
+job=$("${command[@]}")
+await 60 test -e saved
+sleep 0.5
+rm saved
+scancel --batch --signal=TERM "$job"
+await 60 job_has "$job" ExitCode=143:0
+expect_status 0 sbatch --wait "${command[@]:1}"
+expect_text '"ranks": *2' train.log
+expect_text '"resumed_rounds": *[1-9]' train.log
+cmp unbroken.model two.model
+passed "after SIGTERM to snaprun, two nodes resume ($(resumed_rounds train.log)) to the same model"
 
 mkdir bin
 cat >bin/snapml <<'END'

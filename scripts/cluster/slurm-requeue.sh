@@ -12,22 +12,17 @@ source "$(dirname "$0")/slurm.sh"
 ip address add 127.0.0.2/8 dev lo
 echo "127.0.0.2 head" >>hosts
 start_slurm head CPUs=2
-train_unbroken
+train_unbroken 6000
 
 job=$(sbatch --parsable --nodes=1 --gres=none --cpus-per-task=1 --time=3 --signal=USR1@120 \
   "$example" "${training[@]}" --checkpoint-every 1 -o resumed.model)
 await 60 test -e "snapml-$job.checkpoint"
-# Slurm looks at time limits twice a minute. The ranks stand still till then, so as not to finish.
-pkill -STOP --parent "$(pgrep -d, slurmstepd)" -x snapml
+sleep 0.5
+# The warning is a minute away at most. The ranks stand still, so as not to finish first, until the
+# SIGCONT that Slurm sends with it.
+pkill -STOP -x snapml
 rm "snapml-$job.checkpoint"
-is_warned() {
-  local pending
-  pending=$(awk '/^ShdPnd/ { print $2 }' "/proc/$(pgrep -ox snapml)/status")
-  ((0x$pending >> ($(kill -l USR1) - 1) & 1))
-}
-await 120 is_warned
-pkill -CONT --parent "$(pgrep -d, slurmstepd)" -x snapml
-await 30 job_has "$job" Restarts=1
+await 120 job_has "$job" Restarts=1
 [[ -e snapml-$job.checkpoint && ! -e resumed.model ]] || fail "no checkpoint, or a model"
 passed "warned of the time limit, the job saves and requeues itself"
 
@@ -37,15 +32,9 @@ expect_text '"ranks": *2' "snapml-$job.log"
 expect_text '"resumed_rounds": *[1-9]' "snapml-$job.log"
 cmp unbroken.model resumed.model
 [[ ! -e snapml-$job.checkpoint ]] || fail "the checkpoint is still there"
-passed "it resumes ($(grep -oE '"resumed_rounds": *[0-9]+' "snapml-$job.log")), and ends with the" \
-  "model of an unbroken run"
+passed "it resumes ($(resumed_rounds "snapml-$job.log")), and ends with an unbroken run's model"
 
 expect_status 1 sbatch --wait --nodes=1 --gres=none --cpus-per-task=1 "$example" \
   snapboost-classifier absent.csv -o absent.model
 expect_status 0 job_has $((job + 1)) Restarts=0
 passed "a job that fails is not requeued"
-
-expect_status 0 salloc --ntasks=2 snaprun snapml train "${training[@]}" -o snaprun.model
-expect_text '"ranks": *2'
-cmp unbroken.model snaprun.model
-passed "snaprun trains the same model under salloc"

@@ -63,7 +63,7 @@ expect_text "node1: ssh failed: .*Permission denied.*ssh-copy-id"
 mv withheld_keys authorized_keys
 passed "it names the hosts with no program, an unknown key, no route or no login"
 
-train_unbroken
+train_unbroken 1500
 # The hosts share this machine's cores.
 training+=(--threads 1)
 expect_status 0 on node1 snaprun -H localhost,node2 snapml train "${training[@]}" -o two.model
@@ -78,6 +78,7 @@ for signal in INT TERM; do
   setsid "${command[@]}" --checkpoint-every 1 &>stopped.log &
   job=$!
   await 60 test -e saved
+  sleep 0.5
   rm saved
   kill -s $signal -- -$job
   expect_status $((128 + $(kill -l $signal))) wait $job
@@ -86,5 +87,5 @@ for signal in INT TERM; do
   expect_status 0 "${command[@]}"
   expect_text '"resumed_rounds": *[1-9]'
   cmp unbroken.model resumed.model
-  passed "after SIG$signal it resumes, and ends with the same model"
+  passed "after SIG$signal it resumes ($(resumed_rounds run.log)), and ends with the same model"
 done
