@@ -10,3 +10,13 @@ function(snapml_program target)
   target_link_libraries(${target} PRIVATE snapml::precompiled)
   snapml_warnings(${target})
 endfunction()
+
+# Ranks spin while they wait, so such a test has the machine to itself. Open MPI leaks.
+function(snapml_add_mpi_test name)
+  add_test(NAME "mpi/${name}" COMMAND ${ARGN})
+  set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+                  OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_odls_base_sigkill_timeout=0
+                  PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe ASAN_OPTIONS=detect_leaks=0)
+  set_tests_properties("mpi/${name}" PROPERTIES ENVIRONMENT "${environment}" RUN_SERIAL ON
+                                                TIMEOUT 300)
+endfunction()

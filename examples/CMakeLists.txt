@@ -29,3 +29,13 @@ if(TARGET snapml_cuda)
   target_link_libraries(example_on_a_gpu PRIVATE snapml::cuda)
   snapml_warnings(example_on_a_gpu)
 endif()
+
+if(TARGET snapml_mpi)
+  snapml_program(example_in_a_simulation in_a_simulation.cpp)
+  target_link_libraries(example_in_a_simulation PRIVATE snapml::mpi)
+  if(SNAPML_TESTS)
+    snapml_add_mpi_test("the example learns" ${MPIEXEC_EXECUTABLE} -n 2
+                        $<TARGET_FILE:example_in_a_simulation>)
+    set_tests_properties("mpi/the example learns" PROPERTIES PASS_REGULAR_EXPRESSION "r2 0\\.9")
+  endif()
+endif()

@@ -18,6 +18,7 @@ cmake -S . -B build-lint -DSNAPML_TESTS=ON -DSNAPML_BENCHMARKS=ON -DSNAPML_PYTHO
 # The kernels and most of the tests are checked through the sources that CMake joins them into.
 {
   printf '%s\0' build-lint/tests/CMakeFiles/snapml_tests.dir/Unity/*.cxx
+  printf '%s\0' build-lint/tests/mpi/CMakeFiles/snapml_mpi_tests.dir/Unity/*.cxx
   printf '%s\0' build-lint/tests/cuda/kernels/*.cpp tests/catch2_main.cpp
   sources '*.cpp' ':!tests'
   sources 'tests/cuda/*.cpp'

@@ -5,6 +5,7 @@ find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 set(estimator_tests
   cart_oracle_test.cpp
   cart_test.cpp
+  checkpoint_test.cpp
   common_checks_test.cpp
   invariance_test.cpp
   least_squares_test.cpp
@@ -20,6 +21,7 @@ snapml_program(snapml_tests
   core_test.cpp
   csv_test.cpp
   eigen_test.cpp
+  files_on_ranks_test.cpp
   math_test.cpp
   memory_test.cpp
   metrics_test.cpp
@@ -30,7 +32,7 @@ target_compile_definitions(snapml_tests PRIVATE SNAPML_TEST_DATA="${CMAKE_CURREN
 # The library's own code is optimised in snapml::precompiled; the tests would only build slower.
 target_compile_options(snapml_tests PRIVATE -O0)
 # The sources use much the same templates, so together they build and lint several times sooner.
-set_target_properties(snapml_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
+set_target_properties(snapml_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 11)
 
 if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
   add_library(test_main INTERFACE)
@@ -56,3 +58,6 @@ set(test_properties SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 600 ENVIRONMENT O
 catch_discover_tests(snapml_tests PROPERTIES ${test_properties})
 
 add_subdirectory(cuda)
+if(TARGET snapml_mpi)
+  add_subdirectory(mpi)
+endif()

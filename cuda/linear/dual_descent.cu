@@ -123,6 +123,7 @@ struct DualDescent::State {
   /// For each unit of weight.
   DeviceArray<double> duals{gpu};
   DeviceArray<double> earlier_duals{gpu};
+  DeviceArray<DualCourse> courses{gpu};
   DeviceArray<double> squared_lengths{gpu, features.rows()};
   /// Rows without weight always are.
   DeviceArray<std::uint8_t> is_settled{gpu, features.rows()};
@@ -230,6 +231,31 @@ DualEpoch DualDescent::epoch(const Vector& model, double bias, const Damping& da
   for (double& each : change) each /= damping.factor();
   return {sums.loss, sums.gap, squared_length(change),
           sums.visited / static_cast<double>(state->features.rows() + 1)};
+}
+
+double DualDescent::push(double momentum, double bias, Vector& change) {
+  const std::size_t count = state->features.rows();
+  if (state->courses.size() == 0) state->courses.zeros(count);
+  const PassRows rows = state->rows;
+  const double per_l2 = 1 / state->l2;
+  const std::uint8_t* is_settled = state->is_settled.data();
+  double* duals = state->duals.data();
+  DualCourse* courses = state->courses.data();
+  double* factors = state->design.row_values.zeros(count);
+  const auto push_row = [=] __device__(std::size_t i, Sums<1> & agreement) {
+    if (is_settled[i] != 0) return;
+    agreement.of[0] +=
+        rows.weight(i) * courses[i].go_on(rows.loss, rows.target(i), duals[i], momentum);
+    factors[i] = rows.weight(i) * (courses[i].pushed - duals[i]) * per_l2;
+    duals[i] = courses[i].pushed;
+  };
+  const double agreement = state->design.reducer.reduce<Sums<1>>(count, push_row).of[0];
+  sweep_with_given_factors(*state, Vector(change.size()), change);
+  // A sweep's rows are centred, and an epoch's only shifted.
+  const Vector& unshifted = state->features.unshifted();
+  add_scaled(change.back(), unshifted.data(), unshifted.size(), change.data());
+  change.back() *= bias;
+  return agreement;
 }
 
 void DualDescent::undo() {

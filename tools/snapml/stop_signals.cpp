@@ -25,7 +25,8 @@ bool was_told_to_stop() { return caught != 0; }
 void stop_if_cancelled(const Request& request, const FitReport& fit) {
   if (fit.stop_reason != StopReason::cancelled) return;
   const auto signal = static_cast<int>(detail::max_over(request.ranks(), caught));
-  throw Stopped(detail::concat("stopped by signal ", signal, ". The work so far is in ",
+  const char* name = signal == SIGINT ? "SIGINT" : signal == SIGTERM ? "SIGTERM" : "SIGUSR1";
+  throw Stopped(detail::concat("stopped by ", name, ". The work so far is in ",
                                request.checkpoint.path, "; run the same command to go on"),
                 128 + signal);
 }

@@ -246,6 +246,21 @@ struct DualEpoch {
   double visited = 0;
 };
 
+/// Where a dual variable was before and after it was last pushed on.
+struct DualCourse {
+  double reached = 0;
+  double pushed = 0;
+
+  /// Pushes on from `dual`. Returns the product of its whole move and the last epoch's part of it.
+  SNAPML_SHARED double go_on(const RowLoss& loss, double target, double dual, double momentum) {
+    const double move = dual - reached;
+    const double agreement = move * (dual - pushed);
+    reached = dual;
+    pushed = loss.feasible_dual(target, dual + momentum * move);
+    return agreement;
+  }
+};
+
 /// The sums of the rows' losses, and of their terms in the dual objective.
 struct DualCheck {
   double loss = 0;

@@ -10,6 +10,26 @@
 
 namespace snapml::detail {
 
+/// Threads are dealt other rows each epoch, but ranks keep theirs, and so creep along the
+/// directions in which their steps cancel. Nesterov's momentum takes a tenth of the epochs there.
+class Momentum {
+ public:
+  double value() const { return run_ / (run_ + caution_); }
+
+  /// It starts afresh when an epoch goes against it.
+  void observe(double agreement) { run_ = agreement < 0 ? 0 : run_ + 1; }
+
+  /// It also magnifies the noise of the rows' order, so it fades if that undoes all progress.
+  void back_off() {
+    run_ = 0;
+    caution_ *= 2;
+  }
+
+ private:
+  double run_ = 0;
+  double caution_ = 4;
+};
+
 template <class Backend>
 class DualSolver {
  public:
@@ -78,17 +98,35 @@ class DualSolver {
     const DualEpoch own = descent_.epoch(model_, bias_, damping_, key_.child(epochs_++), change_);
     std::array sums{own.loss, own.gap, own.separate_squares,
                     own.visited / static_cast<double>(ranks_.size())};
-    ranks_.sum_reals(sums);
-    ranks_.sum_reals(change_);
+    sum_with_change(sums);
     estimated_objective_ = sums[0] + l2_ * squared_length(model_) / 2;
     estimated_gap_ = sums[1];
     passes_ += sums[3] + 0.02;
     if (!damping_.observe(squared_length(change_), sums[2])) return descent_.undo();
+    take_change();
+    if (ranks_.size() > 1) {
+      std::array agreement{descent_.push(momentum_.value(), bias_, change_)};
+      sum_with_change(agreement);
+      take_change();
+      momentum_.observe(agreement[0]);
+    }
+    // The multiplier's full step would overshoot, as the variables have had only one epoch to
+    // answer. Momentum makes them slower to turn.
+    model_.back() += constraint_ * (momentum_.value() > 0 ? 0.1 : 0.5);
+  }
+
+  void take_change() {
     add_scaled(1, change_, model_);
     constraint_ += change_.back();
-    // The multiplier's full step would overshoot, as the variables have had only one epoch to
-    // answer.
-    model_.back() += constraint_ / 2;
+  }
+
+  /// Sums `change_` and a few more numbers over the ranks, in one message.
+  void sum_with_change(std::span<double> more) {
+    if (ranks_.size() == 1) return;
+    change_.insert(change_.end(), more.begin(), more.end());
+    ranks_.sum_reals(change_);
+    std::copy_n(&change_[model_.size()], more.size(), more.begin());
+    change_.resize(model_.size());
   }
 
   /// What shrinks the heavier sign of the variables until they sum to zero.
@@ -104,8 +142,7 @@ class DualSolver {
   double check_at(Vector coefficients, std::array<double, 2> scales) {
     const DualCheck own = descent_.check(coefficients, scales, change_);
     std::array sums{own.loss, own.dual};
-    ranks_.sum_reals(sums);
-    ranks_.sum_reals(change_);
+    sum_with_change(sums);
     problem_.pin(change_);
     const double primal = sums[0] + l2_ * squared_length(coefficients) / 2;
     const double dual = sums[1] - squared_length(change_) / (2 * l2_);
@@ -121,7 +158,9 @@ class DualSolver {
     Vector coefficients = descent_.centred(model_);
     adopt_first(ranks_, coefficients.back());
     problem_.pin(coefficients);
+    const double earlier_gap = best_primal_ - best_dual_;
     check_at(std::move(coefficients), feasible_scales());
+    if (best_primal_ - best_dual_ > 0.999 * earlier_gap) momentum_.back_off();
     ++passes_;
     correction_ = 1.2 * (best_primal_ - best_dual_) / (expected_gap_ + 1e-300);
   }
@@ -142,6 +181,7 @@ class DualSolver {
   RandomKey key_;
   typename Backend::DualDescent descent_;
   Damping damping_;
+  Momentum momentum_;
   /// The square of the constant feature.
   double bias_ = 0;
   /// Its coefficient, which is in proportion to the sum of the variables.

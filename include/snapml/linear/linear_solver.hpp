@@ -79,6 +79,9 @@ class LinearSolver {
     return rows * costs_.hessian_row + costs_.factorisation * unknowns_ * unknowns_ * unknowns_;
   }
 
+  /// Without a Hessian, nothing does better on a hinge while the dual is getting anywhere.
+  bool needs_dual() const { return loss_.kind == LinearLoss::hinge && unknowns_ > largest_hessian; }
+
   Solver choose_solver() const {
     if (parameters_.dual.value_or(false)) return Solver::coordinate_descent;
     if (loss_.is_quadratic() && penalty_.l1 == 0) {
@@ -91,10 +94,13 @@ class LinearSolver {
     const bool is_narrow = unknowns_ <= largest_hessian &&
                            hessian_cost < 30 * costs_.pass + (penalty_.l1 > 0 ? 2e7 : 1e6);
     if (penalty_.l1 > 0) return is_narrow ? Solver::newton : Solver::coordinate_descent;
-    // The dual has an unknown for each row.
-    const bool suits_dual = (loss_.kind == LinearLoss::hinge || problem_.rows < unknowns_) &&
-                            parameters_.dual.value_or(true) && has_dual_solver(loss_, penalty_);
-    return suits_dual && !is_narrow ? Solver::coordinate_descent : Solver::newton;
+    // The dual has an unknown for each row. Its epochs grow with the ranks; Newton's steps do not.
+    const bool suits_dual =
+        problem_.ranks.size() > 1
+            ? needs_dual()
+            : !is_narrow && (loss_.kind == LinearLoss::hinge || problem_.rows < unknowns_);
+    const bool may_be_dual = parameters_.dual.value_or(true) && has_dual_solver(loss_, penalty_);
+    return suits_dual && may_be_dual ? Solver::coordinate_descent : Solver::newton;
   }
 
   bool is_dual() const {
@@ -105,8 +111,7 @@ class LinearSolver {
   /// Unscaled or correlated columns make it slow. Unless it was asked for, it then gives way.
   bool solve_dual(Vector& coefficients, bool is_warm, Convergence& convergence) {
     const bool was_named = parameters_.solver || parameters_.dual;
-    // Without a Hessian, nothing does better on a hinge while the dual is getting anywhere.
-    const bool is_best = loss_.kind == LinearLoss::hinge && unknowns_ > largest_hessian;
+    const bool is_best = needs_dual();
     const double passes = was_named ? unknown_gap : is_best ? 500 : 60;
     // Steps see sparse rows as each rank stores them, so ranks can agree only on no centring.
     is_uncentred_ = problem_.is_sparse && problem_.ranks.size() > 1;

@@ -191,6 +191,13 @@ struct RowLoss {
     return (dual == 0 && excess < -slack) || (is_capped && excess > slack);
   }
 
+  /// The nearest value that a row's dual variable may take.
+  SNAPML_SHARED double feasible_dual(double target, double dual) const {
+    if (kind == LinearLoss::squared_error) return dual;
+    const double size = positive_part(sign_of_class(target) * dual);
+    return sign_of_class(target) * (kind != LinearLoss::squared_hinge && size > 1 ? 1 : size);
+  }
+
   /// Calls `visitor` with a loss that `has_dual`.
   template <class Visitor>
   constexpr void visit_dual(const Visitor& visitor) const {

@@ -84,6 +84,35 @@ class DualDescent {
     return result;
   }
 
+  /// Carries each active variable on by `momentum` times its move since the last push, and writes
+  /// the model's change. Returns a number that is negative if the last epoch went against the
+  /// moves.
+  double push(double momentum, double bias, Vector& change) {
+    courses_.resize(rows_.size());
+    Vector agreements(threads());
+    features_.team().run(threads(), [&](std::size_t index, std::size_t) {
+      Worker& worker = workers_[index];
+      worker.model.assign(change.size(), 0);
+      const Interval share = even_part(active_.size(), threads(), index);
+      double agreement = 0;
+      for (const std::uint32_t i : std::span(active_).subspan(share.begin, share.size())) {
+        Row& row = rows_[i];
+        agreement += row.weight * courses_[i].go_on(loss_, row.target, row.dual, momentum);
+        const double factor = row.weight * (courses_[i].pushed - row.dual) / l2_;
+        if (factor == 0) continue;
+        row.dual = courses_[i].pushed;
+        // A dense row is added from where this leaves it.
+        features_->dot_row(i, worker.model.data(), worker.scratch.data());
+        features_->add_row(i, factor, worker.model.data(), worker.scratch.data());
+        worker.model.back() += factor * bias;
+      }
+      agreements[index] = agreement;
+    });
+    change = workers_[0].model;
+    for (std::size_t i = 1; i < threads(); ++i) add_scaled(1, workers_[i].model, change);
+    return std::accumulate(agreements.begin(), agreements.end(), 0.0);
+  }
+
   /// Takes back the last epoch's steps.
   void undo() {
     for (const Worker& worker : workers_) {
@@ -281,6 +310,7 @@ class DualDescent {
   RowLoss loss_;
   double l2_;
   Buffer<Row> rows_;
+  std::vector<DualCourse> courses_;
   std::vector<Worker> workers_;
   std::vector<std::uint32_t> active_;
   double slack_ = std::numeric_limits<double>::infinity();

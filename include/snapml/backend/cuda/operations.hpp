@@ -105,6 +105,7 @@ struct DualDescent {
   std::array<double, 2> signed_totals() const;
   DualEpoch epoch(const Vector& model, double bias, const Damping& damping, RandomKey key,
                   Vector& change);
+  double push(double momentum, double bias, Vector& change);
   void undo();
   DualCheck check(const Vector& coefficients, std::array<double, 2> scales, Vector& image);
   void start_at(const Vector& coefficients);
