@@ -144,6 +144,11 @@ TEST_CASE("a checkpoint of another fit, or a damaged one, is refused and left al
   CHECK((folder.read("work") == saved));
   CHECK(model.fit(as_csc(data), {.checkpoint = checkpoint}).report().resumed_rounds == 3);
 
+  const Checkpoint logistic{folder / "logistic"};
+  LogisticRegression<double>().fit(data, {.checkpoint = logistic});
+  check_error("that was of a 'logistic linear classifier'",
+              [&] { SupportVectorMachine<double>().fit(data, {.checkpoint = logistic}); });
+
   folder.write("work", saved.substr(0, saved.size() - 1));
   check_refuses("cut short", model, data);
   folder.write("work", "notes");

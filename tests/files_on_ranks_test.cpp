@@ -97,8 +97,10 @@ TEST_CASE("ranks with files of their own agree on what they hold") {
   };
   check_joins({"c,y\n,a\n,b\n", "", "c,y\nred,c\nblue,a\n", "c,y\n"},
               "c,y\n,a\n,b\nred,c\nblue,a\n");
-  check_joins({"", "0 1:1\n", "1 0:2 7:1\n"}, "0 1:1\n1 0:2 7:1\n");
+  check_joins({"\r\n", "0 1:1\n", "1 0:2 7:1\n"}, "0 1:1\n1 0:2 7:1\n");
   check_joins({"0 1:1\n", "0 1:1\n"}, "0 1:1\n0 1:1\n");
+  check_joins({"", written(parse<float>("c,y\nred,a\n", {.target = "y"}), FileFormat::snap)},
+              "c,y\nred,a\n");
   CHECK(contains(read_on_ranks(2, {"a,y\n1,2\n", "b,y\n1,2\n"}, {}).outcome, "has other columns"));
   CHECK(contains(read_on_ranks(2, {"a,y\n1,2\n", "1 2:3\n"}, {}).outcome, "looks like svmlight"));
 }

@@ -44,7 +44,7 @@ check_resumes() {
   on_ranks 2 "${train[@]}" --checkpoint work -o broken.model >report
   (($(reported resumed_rounds) > 7))
   cmp unbroken.model broken.model
-  [[ ! -e work ]]
+  [[ ! -e work && -z $(find . -name '*.tmp') ]]
   rm broken.model
 }
 

@@ -18,6 +18,11 @@ on_ranks 3 convert 'part-{rank}.csv' ranks.snap --target y
 cmp alone.snap ranks.snap
 on_ranks 2 convert 'part-{rank}.csv' - --target y >report
 grep -q 'part-2.csv is not read' errors
+mkdir 0 1
+cp part-0.csv 0/same.csv
+cp part-0.csv 1/same.csv
+on_ranks 2 info '{rank}/same.csv' --json >report
+[[ $(reported rows) == 20 ]]
 
 "$snapml" train random-forest-classifier rows.csv --target y --n-estimators 5 -q -o alone.model
 on_ranks 2 train random-forest-classifier ranks.snap --n-estimators 5 -q -o ranks.model

@@ -6,8 +6,8 @@ namespace snapml::test {
 namespace {
 
 template <class Estimator>
-void check_same_model(Mpi& ranks, Estimator estimator, const Dataset<double>& own,
-                      const Dataset<double>& all) {
+void check_as_alone(Mpi& ranks, Estimator estimator, const Dataset<double>& own,
+                    const Dataset<double>& all) {
   CAPTURE(Estimator::name);
   const Estimator alone = Estimator(estimator).fit(all);
   estimator.fit(own, {.communicator = &ranks});
@@ -22,14 +22,14 @@ void check_same_model(Mpi& ranks, Estimator estimator, const Dataset<double>& ow
 }
 
 void check_all_models(Mpi& ranks, const Dataset<double>& own, const Dataset<double>& all) {
-  check_same_model(ranks, SnapBoostClassifier<double>({.num_round = 5}), own, all);
-  check_same_model(ranks, SnapBoostRegressor<double>({.max_num_round = 5}), own, all);
-  check_same_model(ranks, DecisionTreeClassifier<double>(), own, all);
-  check_same_model(ranks, RandomForestRegressor<double>({.n_estimators = 7, .oob_score = true}),
-                   own, all);
-  check_same_model(ranks, LogisticRegression<double>(), own, all);
-  check_same_model(ranks, SupportVectorMachine<double>({.dual = true}), own, all);
-  check_same_model(
+  check_as_alone(ranks, SnapBoostClassifier<double>({.num_round = 5}), own, all);
+  check_as_alone(ranks, SnapBoostRegressor<double>({.max_num_round = 5}), own, all);
+  check_as_alone(ranks, DecisionTreeClassifier<double>(), own, all);
+  check_as_alone(ranks, RandomForestRegressor<double>({.n_estimators = 7, .oob_score = true}), own,
+                 all);
+  check_as_alone(ranks, LogisticRegression<double>(), own, all);
+  check_as_alone(ranks, SupportVectorMachine<double>({.dual = true}), own, all);
+  check_as_alone(
       ranks,
       LinearRegression<double>(
           {.regularizer = 0.1, .penalty = Penalty::l1, .solver = Solver::coordinate_descent}),
@@ -64,10 +64,10 @@ TEST_CASE("wide and sparse rows on three ranks give one process's trees") {
   on_ranks(3, [&](Mpi& ranks) {
     const Dataset<double> own =
         all.slice(ranks.rank() == 2 ? 70 : 0, std::array{70U, 0U, 330U}.at(ranks.rank()));
-    check_same_model(ranks,
-                     SnapBoostClassifier<double>({.num_round = 3, .categorical_features = {0}}),
-                     own, all);
-    check_same_model(
+    check_as_alone(ranks,
+                   SnapBoostClassifier<double>({.num_round = 3, .categorical_features = {0}}), own,
+                   all);
+    check_as_alone(
         ranks,
         RandomForestClassifier<double>(
             {.n_estimators = 4, .class_weight = "balanced", .categorical_features = {0}}),
@@ -95,11 +95,17 @@ TEST_CASE("one rank's missing or malformed data is an error on every rank") {
   });
 }
 
-TEST_CASE("exact splits, and parameters that differ, are refused across ranks") {
+TEST_CASE("exact splits, and parameters or models that differ, are refused across ranks") {
   const Dataset<double> own = table(1, {1, 2}, {0, 1});
   on_ranks(2, [&](Mpi& ranks) {
     check_error("exact splits cannot be found across 2 ranks", [&] {
       DecisionTreeRegressor<double>({.use_histograms = false}).fit(own, {.communicator = &ranks});
+    });
+    auto unlike = SnapBoostRegressor<double>(exact(1 + static_cast<int>(ranks.rank()))).fit(own);
+    check_error("another model", [&] { unlike.evaluate(own, &ranks); });
+    check_error("another model", [&] {
+      SnapBoostRegressor<double>(exact()).fit(
+          own, {.communicator = &ranks, .continue_from = &unlike.model()});
     });
     check_error("rank 0 has num_round 1, and rank 1 has num_round 2", [&] {
       SnapBoostRegressor<double>(exact(1 + static_cast<int>(ranks.rank())))

@@ -38,6 +38,7 @@ struct Request {
   std::optional<int> tree;
   /// What `info` estimates memory for.
   std::optional<std::size_t> planned_ranks;
+  bool has_own_validation = false;
   bool is_alone = false;
   bool graphviz = false;
   bool leaves = false;

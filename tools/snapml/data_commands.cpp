@@ -1,6 +1,7 @@
 // convert and info.
 
 #include <cmath>
+#include <filesystem>
 #include <variant>
 
 #include "describe.hpp"
@@ -13,7 +14,7 @@ namespace snapml::tool {
 namespace {
 
 template <class Scalar>
-void add_data(const Request& request, const FileBytes& file, Report& report,
+void add_data(const Request& request, SourceBytes source, Report& report,
               const Dataset<Scalar>& data) {
   std::size_t not_zero = 0;
   std::size_t missing = 0;
@@ -33,12 +34,22 @@ void add_data(const Request& request, const FileBytes& file, Report& report,
   report.add("weights", request.sum_over_ranks(data.weights.size()));
   if (!data.schema.class_names.empty()) report.add("classes", data.schema.class_names);
   add_schema(report, data.schema);
-  add_memory(report, measure_shape(request, file, data, not_zero + missing));
+  add_memory_estimate(report, request, source, data, not_zero + missing);
 }
 
 FileFormat format_of(const Request& request, const FileBytes& file) {
   return request.reading.format ? *request.reading.format
                                 : detail::agree_on_format(request.ranks(), file);
+}
+
+SourceBytes measure_source(const Request& request, const FileBytes& file, FileFormat format) {
+  const auto total = static_cast<double>(total_bytes(request, file));
+  std::error_code not_a_file;
+  const bool is_mapped = std::filesystem::file_size(request.data, not_a_file) == file.bytes.size();
+  // A string that is unpacked into grows by doubling, and IBM's layout is copied.
+  const bool is_held = !is_mapped || format == FileFormat::ibm_snap;
+  return {format == FileFormat::snap ? 0 : total,
+          is_held ? 2.0 * static_cast<double>(file.bytes.size()) : 0};
 }
 
 void print_tree(const Request& request, const FileBytes& file) {
@@ -105,8 +116,10 @@ void info(const Request& request) {
     report.add("model", fit.model);
     report.add("settings", fit.settings);
   } else {
-    report.add("format", to_string(format_of(request, file)));
-    std::visit([&](const auto& data) { add_data(request, file, report, data); },
+    const FileFormat format = format_of(request, file);
+    const SourceBytes source = measure_source(request, file, format);
+    report.add("format", to_string(format));
+    std::visit([&](const auto& data) { add_data(request, source, report, data); },
                read_data(file, request.reading, request.precision));
   }
   report.print(request.json);

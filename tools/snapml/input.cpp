@@ -96,8 +96,15 @@ FileBytes open_input(const std::string& path) {
                                              : file;
 }
 
+FileBytes open_model(const Request& request, const std::string& path) {
+  if (request.ranks().size() == 1) return open_input(path);
+  std::string bytes = request.is_first_rank() ? std::string(open_input(path).bytes) : "";
+  return FileBytes::from_string(request.ranks().broadcast(std::move(bytes)), path);
+}
+
 std::size_t total_bytes(const Request& request, const FileBytes& file) {
-  const bool counts = detail::part_of_rank(request.ranks(), file).index == 0;
+  const bool counts =
+      detail::part_of_rank(request.ranks(), file, request.reading.own_file).index == 0;
   return request.sum_over_ranks(counts ? file.bytes.size() : 0);
 }
 

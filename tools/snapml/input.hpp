@@ -12,6 +12,9 @@ namespace snapml::tool {
 /// "-" is standard input. A compressed file is unpacked.
 FileBytes open_input(const std::string& path);
 
+/// Rank 0 reads it for all, as only rank 0 has written it.
+FileBytes open_model(const Request& request, const std::string& path);
+
 /// Of all the ranks' files, with a file that they share counted once.
 std::size_t total_bytes(const Request& request, const FileBytes& file);
 

@@ -40,6 +40,11 @@ std::string for_rank(std::string path, std::size_t rank) {
 
 void name_own_files(Request& request) {
   const Communicator& ranks = request.ranks();
+  const auto has_mark = [](const std::string& path) { return path.find(rank_mark) != path.npos; };
+  request.reading.own_file = has_mark(request.data);
+  request.has_own_validation = has_mark(request.validation);
+  if (request.is_alone && (request.reading.own_file || request.has_own_validation))
+    fail<ParameterError>("with --no-mpi there is no rank for ", rank_mark, " to stand for");
   for (std::string* path : {&request.data, &request.validation}) {
     if (*path == "-" && ranks.size() > 1)
       fail<ParameterError>("only one rank has standard input; name a file");
@@ -49,8 +54,8 @@ void name_own_files(Request& request) {
     *path = for_rank(*path, ranks.rank());
   }
   for (const std::string* path : {&request.output, &request.checkpoint.path}) {
-    if (path->find(rank_mark) != path->npos)
-      fail<ParameterError>(*path, " has ", rank_mark, ", but the ranks write one file together");
+    if (has_mark(*path))
+      fail<ParameterError>(*path, " has ", rank_mark, ", which is only for data that is read");
   }
 }
 

@@ -95,7 +95,7 @@ void add_reading_options(CLI::App* command, Request& request) {
   }
   command
       ->add_option("--threads", reading.threads,
-                   "Threads to use; by default, all that the process is allowed")
+                   "Threads to use; by default, all that the process is allowed, or a rank's share")
       ->type_name("N");
   command->add_flag("--no-mpi", request.is_alone, "Work alone, even under mpirun or srun");
 }
@@ -185,7 +185,8 @@ void add_train(CLI::App& app, Request& request) {
                      {{"cpu", Device::cpu}, {"cuda", Device::cuda}}, "Where to train");
   command
       ->add_option("--device-ids", request.device_ids,
-                   "The GPUs to use. A forest takes them all, and other models the first")
+                   "The GPUs to use, which a host's ranks share out. A forest takes them all, and "
+                   "other models the first")
       ->delimiter(',')
       ->allow_extra_args(false)
       ->type_name("N,...");

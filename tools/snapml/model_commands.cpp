@@ -13,7 +13,7 @@ namespace {
 /// Calls `visitor` with the request's model and its data, read as the model's training file was.
 template <class Visitor>
 void with_model_and_data(const Request& request, bool features_only, const Visitor& visitor) {
-  const ModelFile model(open_input(request.model));
+  const ModelFile model(open_model(request, request.model));
   const FileBytes file = open_input(request.data);
   const auto run = [&]<class Scalar>(Scalar /*tag*/) {
     with_model<Scalar>(model, backend_for(request), [&](const auto& estimator) {

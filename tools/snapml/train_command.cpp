@@ -30,7 +30,9 @@ double peak_megabytes() {
 }
 
 /// A file that goes with a model, or with a training file, has its columns settled by that.
-LoadOptions reading_like(const Schema& schema, LoadOptions options) {
+LoadOptions validation_options(const Schema& schema, const Request& request) {
+  LoadOptions options = request.reading;
+  options.own_file = request.has_own_validation;
   options.like = &schema;
   options.target = options.weight = options.offset = {};
   options.drop = options.categorical = {};
@@ -171,8 +173,7 @@ void train_on(const Request& request, const Dataset<Scalar>& data, const ModelFi
   if (!request.validation.empty()) {
     const Schema& schema =
         earlier.is_fitted() && !Linear<Estimator> ? earlier.model().schema : data.schema;
-    validation =
-        load<Scalar>(open_input(request.validation), reading_like(schema, request.reading));
+    validation = load<Scalar>(open_input(request.validation), validation_options(schema, request));
     require_target(request, request.validation, *validation);
   }
   const double read_by = clock.seconds();
@@ -256,7 +257,8 @@ void train(const Request& request) {
     parameters_for<Estimator>(request);
     is_linear = Linear<Estimator>;
     if (request.continue_from.empty()) return;
-    const Estimator loaded = Estimator::read(earlier.emplace(open_input(request.continue_from)));
+    const Estimator loaded =
+        Estimator::read(earlier.emplace(open_model(request, request.continue_from)));
     earlier_schema = loaded.model().schema;
     // A linear model takes only a start from it, so the flags may describe the data afresh.
     if (!is_linear || reading.target.text.empty()) reading.like = &earlier_schema;
@@ -269,12 +271,13 @@ void train(const Request& request) {
   check_device(request);
   check_outputs(request);
 
-  const FileBytes file = open_input(request.data);
+  FileBytes file = open_input(request.data);
   // Correlated columns magnify rounding in a linear model, and a small file costs nothing in
   // doubles.
   if (is_linear && precision == Precision::automatic && total_bytes(request, file) < 8 << 20)
     precision = Precision::twice;
-  const AnyDataset any_data = read_data(file, reading, precision);
+  // Text that has been parsed is let go.
+  const AnyDataset any_data = read_data(std::exchange(file, {}), reading, precision);
   std::visit(
       [&]<class Scalar>(const Dataset<Scalar>& data) {
         require_target(request, request.data, data);

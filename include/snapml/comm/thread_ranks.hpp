@@ -3,7 +3,9 @@
 #include <condition_variable>
 #include <exception>
 #include <functional>
+#include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -18,6 +20,7 @@ namespace detail {
 class Meeting {
  public:
   struct Arrival {
+    std::string_view call;
     std::vector<std::string> messages;
     std::optional<Fault> fault{};
   };
@@ -71,29 +74,35 @@ class ThreadCommunicator final : public Communicator {
   std::size_t size() const override { return meeting_.size(); }
   NodeShare node() const override { return {rank_, size(), size()}; }
 
-  void sum(std::span<std::uint64_t> words) override { add_up(words); }
-  void sum_reals(std::span<double> values) override { add_up(values); }
-  std::vector<std::string> gather(std::string message) override { return swap({message}, 0); }
-  std::string broadcast(std::string message) override { return gather(std::move(message))[0]; }
+  void sum(std::span<std::uint64_t> words) override { add_up("sum", words); }
+  void sum_reals(std::span<double> values) override { add_up("sum_reals", values); }
+  std::vector<std::string> gather(std::string message) override {
+    return swap("gather", {message}, 0);
+  }
+  std::string broadcast(std::string message) override { return swap("broadcast", {message}, 0)[0]; }
 
   std::vector<std::string> exchange(std::vector<std::string> messages) override {
-    return swap(std::move(messages), rank_);
+    return swap("exchange", std::move(messages), rank_);
   }
 
  private:
   /// One of each rank's messages.
-  std::vector<std::string> swap(std::vector<std::string> messages, std::size_t wanted) {
-    const Meeting::Arrivals all = meeting_.attend(rank_, {std::move(messages)});
+  std::vector<std::string> swap(std::string_view call, std::vector<std::string> messages,
+                                std::size_t wanted) {
+    const Meeting::Arrivals all = meeting_.attend(rank_, {call, std::move(messages)});
     if (!all) throw Error("another rank stopped before this one had finished");
     if (const Fault* fault = first_fault(*all)) throw_as_all_do(fault->as_error());
     std::vector<std::string> received;
-    for (const Meeting::Arrival& arrival : *all) received.push_back(arrival.messages.at(wanted));
+    for (const Meeting::Arrival& arrival : *all) {
+      if (arrival.call != call) throw Error("the ranks are out of step");
+      received.push_back(arrival.messages.at(wanted));
+    }
     return received;
   }
 
   template <class Number>
-  void add_up(std::span<Number> numbers) {
-    const auto messages = gather(std::string(bytes_of(numbers.data(), numbers.size())));
+  void add_up(std::string_view call, std::span<Number> numbers) {
+    const auto messages = swap(call, {std::string(bytes_of(numbers.data(), numbers.size()))}, 0);
     std::fill(numbers.begin(), numbers.end(), 0);
     for (const std::string& message : messages) {
       if (message.size() != numbers.size_bytes()) throw Error("the ranks are out of step");
@@ -109,7 +118,7 @@ class ThreadCommunicator final : public Communicator {
   }
 
   Fault share_fault(const Fault& own) override {
-    const Meeting::Arrivals all = meeting_.attend(rank_, {{}, own});
+    const Meeting::Arrivals all = meeting_.attend(rank_, {"fault", {}, own});
     return all ? *first_fault(*all) : own;
   }
 

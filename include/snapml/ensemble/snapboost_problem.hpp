@@ -7,6 +7,7 @@
 #include "snapml/ensemble/snapboost_options.hpp"
 #include "snapml/ensemble/snapboost_settings.hpp"
 #include "snapml/training/labelled_rows.hpp"
+#include "snapml/training/together.hpp"
 
 namespace snapml::detail {
 
@@ -30,6 +31,7 @@ struct SnapBoostProblem {
     check_targets(watched);
     const Dataset<Scalar> data =
         checked_for_training(backend, ranks, given, options.sample_weight, options.offset);
+    check_same_model(ranks, options.continue_from);
     if (options.continue_from != nullptr) {
       resume(*options.continue_from, parameters, classifier);
     } else {

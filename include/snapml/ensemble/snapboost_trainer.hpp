@@ -84,9 +84,8 @@ class SnapBoostTrainer {
     checkpoints_.add_setting(
         "validation data",
         problem_.validation ? to_text(hash_rows(team_, ranks_, *problem_.validation)) : "none");
-    checkpoints_.add_setting("continue_from", options_.continue_from != nullptr
-                                                  ? to_text(checksum(to_bytes(model_), 0))
-                                                  : "none");
+    checkpoints_.add_setting(
+        "continue_from", options_.continue_from != nullptr ? to_text(hash_model(model_)) : "none");
   }
 
   /// Returns how many rounds the checkpoint has.

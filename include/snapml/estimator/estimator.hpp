@@ -11,6 +11,7 @@
 #include "snapml/io/model_file.hpp"
 #include "snapml/metrics/scored_rows.hpp"
 #include "snapml/training/labelled_rows.hpp"
+#include "snapml/training/together.hpp"
 
 namespace snapml::detail {
 
@@ -65,6 +66,7 @@ class Estimator : public Fitted<typename Family::Model, ScalarType, Backend> {
                                Communicator* communicator = nullptr) const {
     Communicator& ranks = or_self(communicator);
     return make_together(ranks, [&] {
+      check_same_model(ranks, &this->model());
       const Backend own = this->backend().for_rank(ranks.node());
       const Dataset<Scalar> admitted = own.admit(data);
       check_targets(admitted);

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <dirent.h>
+
 #include <atomic>
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
 
 #include "snapml/core/function_ref.hpp"
 #include "snapml/io/file_bytes.hpp"
@@ -26,6 +29,33 @@ inline void write_to_descriptor(int descriptor, const std::string& name,
   });
 }
 
+/// Where a file is written before it replaces `path`.
+struct Drafts {
+  /// With links followed.
+  std::string target;
+  std::string folder;
+  /// Of their names.
+  std::string prefix;
+
+  explicit Drafts(const std::string& path) {
+    std::array<char, PATH_MAX> resolved{};
+    target = ::realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : path;
+    folder = target.substr(0, target.rfind('/') + 1);
+    prefix = concat(".snapml-", std::hash<std::string>()(target.substr(folder.size())), "-");
+  }
+
+  /// A process that is killed while it writes leaves its draft behind.
+  void remove_all() const {
+    DIR* listing = ::opendir((folder + ".").c_str());
+    if (listing == nullptr) return;
+    while (const dirent* entry = ::readdir(listing)) {
+      if (std::string_view(entry->d_name).starts_with(prefix))
+        ::unlinkat(::dirfd(listing), entry->d_name, 0);
+    }
+    ::closedir(listing);
+  }
+};
+
 /// Writes a new file beside `path` and renames it into place, so that a failure or a crash leaves
 /// the old one whole. A link is followed, and a device or pipe is written to directly.
 inline void write_atomically(const std::string& path, FunctionRef<void(const ByteSink&)> produce) {
@@ -37,16 +67,12 @@ inline void write_atomically(const std::string& path, FunctionRef<void(const Byt
     return write_to_descriptor(file.get(), path, produce);
   }
   if (exists && ::access(path.c_str(), W_OK) != 0) fail_with_errno("write", path);
-  std::array<char, PATH_MAX> resolved{};
-  const std::string target =
-      ::realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : path;
-
+  const Drafts drafts(path);
   static std::atomic<unsigned> attempts = 0;
-  const std::string folder = target.substr(0, target.rfind('/') + 1);
   std::string temporary;
   int descriptor = -1;
   do {
-    temporary = concat(folder, ".snapml-", ::getpid(), "-", attempts++, ".tmp");
+    temporary = concat(drafts.folder, drafts.prefix, ::getpid(), "-", attempts++, ".tmp");
     descriptor = ::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   } while (descriptor < 0 && errno == EEXIST);
   if (descriptor < 0) fail_with_errno("write", path);
@@ -55,7 +81,7 @@ inline void write_atomically(const std::string& path, FunctionRef<void(const Byt
   try {
     if (exists) ::fchmod(descriptor, old.st_mode & 0777);
     write_to_descriptor(descriptor, path, produce);
-    if (::fsync(descriptor) != 0 || std::rename(temporary.c_str(), target.c_str()) != 0) {
+    if (::fsync(descriptor) != 0 || std::rename(temporary.c_str(), drafts.target.c_str()) != 0) {
       fail_with_errno("write", path);
     }
   } catch (...) {

@@ -11,6 +11,10 @@
 
 namespace snapml::detail {
 
+inline bool is_blank(const FileBytes& file) {
+  return file.bytes.find_first_not_of(" \t\r\n\xEF\xBB\xBF") == std::string_view::npos;
+}
+
 /// Tells files apart by their sizes and by stretches from all over them, without reading the rest.
 inline std::uint64_t sample_hash(std::string_view bytes) {
   constexpr std::size_t stretches = 8;
@@ -24,7 +28,8 @@ inline std::uint64_t sample_hash(std::string_view bytes) {
 
 /// Files of one name and content are one file, even in different folders, as mounts may differ from
 /// host to host. Any other file is its rank's own.
-[[gnu::cold]] inline Part part_of_rank(Communicator& ranks, const FileBytes& file) {
+[[gnu::cold]] inline Part part_of_rank(Communicator& ranks, const FileBytes& file, bool is_own) {
+  if (on_any_rank(ranks, is_own)) return {};
   const auto base_name = [](const std::string& path) { return path.substr(path.rfind('/') + 1); };
   const std::vector<std::string> names = ranks.gather(file.name);
   const std::vector<std::uint64_t> hashes = gather_values(ranks, sample_hash(file.bytes));
@@ -42,10 +47,10 @@ inline std::uint64_t sample_hash(std::string_view bytes) {
   return part;
 }
 
-/// The first lines of the first rank's text that is not empty. A rank whose own is empty reads none
+/// The first lines of the first rank's text that is not blank. A rank whose own is blank reads none
 /// of their rows, and so learns the columns and takes part.
 [[gnu::cold]] inline FileBytes lend_head(Communicator& ranks, const FileBytes& file) {
-  const bool lends = sum_before(ranks, file.bytes.size()) == 0;
+  const bool lends = sum_before(ranks, is_blank(file) ? 0 : 1) == 0 && !is_blank(file);
   const std::string_view head = file.bytes.substr(0, lends ? file.bytes.find('\n', 1 << 20) : 0);
   std::string lent;
   for (const std::string& each : ranks.gather(std::string(head))) lent += each;

@@ -135,10 +135,20 @@ Dataset<Scalar> cut_part(const Dataset<Scalar>& data, Part part) {
   return part.count > 1 ? data.slice(rows.begin, rows.size()) : data;
 }
 
-/// The format of every rank's file. An empty file has no say.
+template <class Scalar>
+Dataset<Scalar> read_binary(const FileBytes& file, FileFormat format, Part part, int threads) {
+  if (format == FileFormat::ibm_snap)
+    return cut_part(convert_scalar<Scalar>(IbmSnapReader(file).read()), part);
+  const SnapFile snap(file);
+  const ThreadTeam team(threads);
+  return snap.description.scalar_bytes == 4 ? convert_scalar<Scalar>(snap.map<float>(part, team))
+                                            : convert_scalar<Scalar>(snap.map<double>(part, team));
+}
+
+/// The format of every rank's file. A blank file has no say.
 [[gnu::cold]] inline FileFormat agree_on_format(Communicator& ranks, const FileBytes& file) {
   std::vector<FileFormat> formats;
-  if (!file.bytes.empty()) formats.push_back(detect_format(file));
+  if (!is_blank(file)) formats.push_back(detect_format(file));
   const std::vector<FileFormat> all = gather_items(ranks, formats);
   if (!formats.empty() && formats[0] != all[0]) {
     fail<FileError>(file.name, " looks like ", to_string(formats[0]),
@@ -152,25 +162,21 @@ template <class Scalar>
 Dataset<Scalar> load_share(Communicator& ranks, const FileBytes& file, LoadOptions options) {
   check_load_options(options);
   options.threads = threads_for_rank(options.threads, ranks.node());
-  const Part share = ranks.size() > 1 ? part_of_rank(ranks, file) : Part();
+  const Part share = ranks.size() > 1 ? part_of_rank(ranks, file, options.own_file) : Part();
   const Part part = ranks.size() > 1 ? share : options.part;
   const FileFormat format = options.format ? *options.format : agree_on_format(ranks, file);
-  const bool is_idle = ranks.size() > 1 && file.bytes.empty();
+  const bool is_idle = ranks.size() > 1 && is_blank(file);
+  const bool has_idle_rank = on_any_rank(ranks, is_idle);
   Dataset<Scalar> data;
-  if (format != FileFormat::snap && format != FileFormat::ibm_snap) {
-    const FileBytes lent = on_any_rank(ranks, is_idle) ? lend_head(ranks, file) : file;
+  if (format == FileFormat::snap || format == FileFormat::ibm_snap) {
+    if (!is_idle) data = read_binary<Scalar>(file, format, part, options.threads);
+    const Schema shared =
+        has_idle_rank ? agree_on_schema(ranks, data.schema, data.rows()) : Schema();
+    if (is_idle) data.features.columns = (data.schema = shared).columns;
+  } else {
+    const FileBytes lent = has_idle_rank ? lend_head(ranks, file) : file;
     const TextFile text = is_idle ? TextFile(lent, {0, 0}) : TextFile(file, share);
     data = cut_part(read_text<Scalar>(text, format, options), options.part);
-  } else if (is_idle) {
-    return data;
-  } else if (format == FileFormat::ibm_snap) {
-    data = cut_part(convert_scalar<Scalar>(IbmSnapReader(file).read()), part);
-  } else {
-    const SnapFile snap(file);
-    const ThreadTeam team(options.threads);
-    data = snap.description.scalar_bytes == 4
-               ? convert_scalar<Scalar>(snap.map<float>(part, team))
-               : convert_scalar<Scalar>(snap.map<double>(part, team));
   }
   const bool is_table = format == FileFormat::csv || format == FileFormat::tsv;
   return is_table ? data : apply_column_options(data, options, file.name);

@@ -58,7 +58,9 @@ struct LoadOptions {
   /// The ranks that read together. Those that have the same file each read only a part of it. All
   /// understand their text as one process would, and an error on any is thrown on all.
   Communicator* communicator = nullptr;
-  /// 0 takes as many as the process is allowed.
+  /// Says that no other rank has this file, even if one looks the same.
+  bool own_file = false;
+  /// 0 takes as many as the process is allowed, or a rank's share of those.
   int threads = 0;
 };
 

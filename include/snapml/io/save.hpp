@@ -14,7 +14,7 @@ namespace snapml {
 struct SaveOptions {
   /// Unless set, the path's extension tells it.
   std::optional<FileFormat> format{};
-  /// 0 takes as many as the process is allowed.
+  /// 0 takes as many as the process is allowed, or a rank's share of those.
   int threads = 0;
   /// The ranks whose rows go into the one file, in their order. Rank 0 writes it.
   Communicator* communicator = nullptr;

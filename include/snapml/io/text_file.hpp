@@ -108,7 +108,9 @@ class TextFile {
   }
 
   [[noreturn]] void refuse_rounding(const char* position) const {
-    fail_at<PrecisionError>(position, "a number has more digits than a float is sure to keep");
+    // This is often only a cue to read doubles, so the lines of earlier parts are not counted.
+    fail<PrecisionError>(part_.index == 0 ? place(position) : name_,
+                         ": a number has more digits than a float is sure to keep");
   }
 
  private:

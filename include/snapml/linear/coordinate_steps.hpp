@@ -133,6 +133,11 @@ class CoordinateSteps final : public StepSource {
   /// have cost as much as a dense solve, such solves take over.
   Vector minimise(const std::vector<Coordinate>& coordinates, const Point& point, double allowance,
                   Step& step) {
+    if (columns_.are_dealt()) {
+      // Until now each rank ran its own epochs, and these decide on collective ones.
+      adopt_first(problem_.ranks, epochs_);
+      adopt_first(problem_.ranks, progress_);
+    }
     SharedDescent descent(objective_, columns_, coordinates, working_features(), rank_steps_);
     const auto size = static_cast<double>(coordinates.size());
     const double dense_cost = coordinates.size() > largest_hessian

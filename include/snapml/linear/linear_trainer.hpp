@@ -68,7 +68,8 @@ class LinearTrainer {
 
     LabelledRows<Scalar> rows(data, model_);
     weigh_classes(ranks_, parameters_.class_weight, model_, rows);
-    checkpoints_.identify("linear", parameters_, model_, backend.host_team(), rows);
+    checkpoints_.identify(Codec<LinearLoss>::write(loss_.kind) + " linear", parameters_, model_,
+                          backend.host_team(), rows);
     keep_responses(rows.data.rows(), std::move(rows.classes), rows.data.targets, rows.data.weights,
                    rows.data.offsets);
     make_problem(rows.data);

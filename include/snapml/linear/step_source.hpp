@@ -56,6 +56,11 @@ class RecentProgress {
     return std::max(doubt * (100 * next_gain + 4 * lately), floor);
   }
 
+  template <class Archive, class Self>
+  static void transfer(Archive& archive, Self& self) {
+    archive(self.values_);
+  }
+
  private:
   std::size_t shortest_;
   Vector values_;

@@ -17,7 +17,7 @@ struct MetricOptions {
   /// them occur on no rank.
   std::vector<double> classes{};
   Communicator* communicator = nullptr;
-  /// 0 takes as many as the process is allowed.
+  /// 0 takes as many as the process is allowed, or a rank's share of those.
   int threads = 0;
 };
 

@@ -78,6 +78,7 @@ class Checkpoints {
   template <class... State>
   void resume(FunctionRef<bool()> is_sound, State&... state) {
     if (!is_wanted_) return;
+    if (ranks_.rank() == 0) Drafts(wanted_.path).remove_all();
     const bool exists = ranks_.rank() == 0 && ::access(wanted_.path.c_str(), F_OK) == 0;
     std::string bytes =
         ranks_.broadcast(exists ? std::string(FileBytes::open(wanted_.path).bytes) : "");

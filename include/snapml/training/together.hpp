@@ -6,6 +6,7 @@
 
 #include "snapml/comm/collectives.hpp"
 #include "snapml/core/parameters.hpp"
+#include "snapml/io/checksum.hpp"
 
 namespace snapml::detail {
 
@@ -27,6 +28,25 @@ std::vector<std::string> list_settings(const Parameters& parameters) {
       fail<ParameterError>("the parameters differ: rank 0 has ", first[i], ", and rank ",
                            ranks.rank(), " has ", own[i]);
   }
+}
+
+template <class Model>
+std::uint64_t hash_model(const Model& model) {
+  std::uint64_t hash = 0;
+  const auto add = [&](std::string_view bytes) { hash = checksum(bytes, hash); };
+  ByteWriter writer(add);
+  writer(model);
+  add(writer.take());
+  return hash;
+}
+
+/// `model` may be null.
+template <class Model>
+void check_same_model(Communicator& ranks, const Model* model) {
+  if (ranks.size() == 1) return;
+  const auto hashes = gather_values(ranks, model != nullptr ? hash_model(*model) : 0);
+  if (hashes[ranks.rank()] != hashes[0])
+    fail<ParameterError>("rank ", ranks.rank(), " has another model than rank 0");
 }
 
 /// Calls `train` with this rank's share of the backend. An error on any rank is thrown on all.
