@@ -74,7 +74,7 @@ RootTotals<CartCriterion::Sum> CartBuilder::begin_tree(const Bag& bag) {
 std::vector<CartSplit> CartBuilder::find_splits(const CartTree& tree, Interval level,
                                                 bool /*is_last*/, const CartCriterion& criterion,
                                                 const FeatureOrders& sampler,
-                                                const RankSum& /*rank_sum*/) {
+                                                Communicator& /*ranks*/) {
   return state->search.find(tree, level, state->rows, criterion, sampler);
 }
 
@@ -92,10 +92,10 @@ void CartBuilder::read_leaf(std::size_t node, LeafContents& leaf) {
 namespace snapml {
 
 Cuda::CodeTable Cuda::encode(const AnyMatrix& matrix, const detail::Binning& binning,
-                             const std::optional<detail::RowJoin>& join) const {
+                             Communicator& ranks) const {
   const detail::cuda::Gpu gpu(*this);
   CodeTable table{std::make_shared<CodeTable::State>()};
-  table.state->codes.try_emplace(gpu.id(), gpu, host_team(), matrix, binning, join);
+  table.state->codes.try_emplace(gpu.id(), gpu, host_team(), matrix, binning, ranks);
   return table;
 }
 

@@ -1,5 +1,7 @@
 #include "trees/codes.hpp"
 
+#include "snapml/comm/joining.hpp"
+
 namespace snapml::detail::cuda {
 namespace {
 
@@ -52,8 +54,8 @@ void encode_entries(const Gpu& gpu, const RowChunk& chunk, std::size_t entries,
 /// join their tables must choose alike.
 template <class Scalar>
 std::optional<std::size_t> entries_if_kept(const MatrixView<Scalar>& matrix, std::size_t features,
-                                           const std::optional<RowJoin>& join) {
-  const auto sum = [&](std::size_t count) { return join ? join->sum(count) : count; };
+                                           Communicator& ranks) {
+  const auto sum = [&](std::size_t count) { return sum_count(ranks, count); };
   if (sum(matrix.is_sparse() ? 0 : matrix.rows) > 0) return std::nullopt;
   std::size_t entries = 0;
   for (std::size_t line = 0; matrix.is_sparse() && line < matrix.lines(); ++line)
@@ -63,24 +65,24 @@ std::optional<std::size_t> entries_if_kept(const MatrixView<Scalar>& matrix, std
 
 /// Through the host, a column at a time.
 template <class Code>
-void join_columns(const Gpu& gpu, const RowJoin& join, std::size_t columns, std::size_t rows,
+void join_columns(const Gpu& gpu, Communicator& ranks, std::size_t columns, std::size_t rows,
                   DeviceArray<Code>& codes) {
   const std::vector<Code> own = codes.download();
-  Code* all = codes.resize(columns * join.rows);
-  std::vector<Code> column(join.rows);
+  std::vector<Code> column(sum_count(ranks, rows));
+  Code* all = codes.resize(columns * column.size());
   for (std::size_t i = 0; i < columns; ++i) {
-    join.write(std::span(own).subspan(i * rows, rows), column.data());
-    gpu.copy(all + i * join.rows, column.data(), join.rows * sizeof(Code));
+    join_into(ranks, std::span(own).subspan(i * rows, rows), column.data());
+    gpu.copy(all + i * column.size(), column.data(), column.size() * sizeof(Code));
   }
 }
 
 }  // namespace
 
 Codes::Codes(const Gpu& gpu, const ThreadTeam& team, const AnyMatrix& matrix,
-             const Binning& binning, const std::optional<RowJoin>& join)
+             const Binning& binning, Communicator& ranks)
     : gpu_(gpu), rows_(std::visit([](const auto& view) { return view.rows; }, matrix)) {
   const auto entries = std::visit(
-      [&](const auto& view) { return entries_if_kept(view, binning.features.size(), join); },
+      [&](const auto& view) { return entries_if_kept(view, binning.features.size(), ranks); },
       matrix);
   lay_out(binning, entries.has_value());
   entry_columns_.resize(entries.value_or(0));
@@ -97,22 +99,22 @@ Codes::Codes(const Gpu& gpu, const ThreadTeam& team, const AnyMatrix& matrix,
                    device_features_.data(), feature_of_column.data(), edges.data(),
                    entry_columns_.data(), entry_codes_.data());
   });
-  if (join) add_other_ranks(*join);
+  if (ranks.size() > 1) add_other_ranks(ranks);
   gpu.finish();
 }
 
-void Codes::add_other_ranks(const RowJoin& join) {
+void Codes::add_other_ranks(Communicator& ranks) {
   const auto count = [&](CodeStorage storage) {
     const auto has_it = [=](const DeviceFeature& each) { return each.column.storage == storage; };
     return static_cast<std::size_t>(std::count_if(features_.begin(), features_.end(), has_it));
   };
-  join_columns(gpu_, join, count(CodeStorage::bytes), rows_, bytes_);
-  join_columns(gpu_, join, count(CodeStorage::words), rows_, words_);
-  rows_ = join.rows;
+  join_columns(gpu_, ranks, count(CodeStorage::bytes), rows_, bytes_);
+  join_columns(gpu_, ranks, count(CodeStorage::words), rows_, words_);
+  rows_ = sum_count(ranks, rows_);
   if (!is_sparse()) return;
-  starts_.upload(join.joined_starts(starts_.download()));
+  starts_.upload(joined_starts(ranks, starts_.download()));
   for (DeviceArray<std::uint32_t>* entries : {&entry_columns_, &entry_codes_}) {
-    const Buffer<std::uint32_t> all = join.joined<std::uint32_t>(entries->download());
+    const Buffer<std::uint32_t> all = joined<std::uint32_t>(ranks, entries->download());
     entries->upload({all.data(), all.size()});
   }
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/row_source.hpp"
-#include "snapml/backend/cart.hpp"
+#include "snapml/comm/collectives.hpp"
 
 namespace snapml::detail::cuda {
 
@@ -50,9 +50,9 @@ struct CodeView {
 
 class Codes {
  public:
-  /// With a `join`, it has the rows of all ranks.
+  /// It has the rows of all of `ranks`.
   Codes(const Gpu& gpu, const ThreadTeam& team, const AnyMatrix& matrix, const Binning& binning,
-        const std::optional<RowJoin>& join = {});
+        Communicator& ranks = or_self(nullptr));
   /// A copy on another device.
   Codes(const Gpu& gpu, const Codes& other);
 
@@ -67,7 +67,7 @@ class Codes {
 
  private:
   void lay_out(const Binning& binning, bool is_sparse);
-  void add_other_ranks(const RowJoin& join);
+  void add_other_ranks(Communicator& ranks);
 
   Gpu gpu_;
   std::size_t rows_ = 0;

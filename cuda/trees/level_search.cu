@@ -16,12 +16,12 @@ void subtract_histograms(const Gpu& gpu, std::span<const Subtraction> subtractio
 }
 
 /// Through the host, in messages of 16 MiB.
-void sum_over_ranks(const Gpu& gpu, const RankSum::value_type& rank_sum, std::span<Word> words) {
+void sum_over_ranks(const Gpu& gpu, Communicator& ranks, std::span<Word> words) {
   Buffer<std::uint64_t> message(std::min<std::size_t>(words.size(), 2 << 20));
   for (std::size_t first = 0; first < words.size(); first += message.size()) {
     const std::size_t count = std::min(message.size(), words.size() - first);
     gpu.download(message.data(), &words[first], count * sizeof(Word));
-    rank_sum({message.data(), count});
+    ranks.sum({message.data(), count});
     gpu.copy(&words[first], message.data(), count * sizeof(Word));
   }
 }
@@ -29,11 +29,11 @@ void sum_over_ranks(const Gpu& gpu, const RankSum::value_type& rank_sum, std::sp
 }  // namespace
 
 /// All ranks must make the same waves, so they take the least power of two that any has room for.
-std::size_t LevelSearch::agree_on_room(const RankSum& rank_sum) const {
+std::size_t LevelSearch::agree_on_room(Communicator& ranks) const {
   std::array<std::uint64_t, 64> votes{};
   const std::size_t bytes = std::min(codes_.gpu().free_bytes() / 4, std::size_t{2} << 30);
   votes[std::bit_width(bytes / sizeof(Word) / 2)] = 1;
-  if (rank_sum) (*rank_sum)(votes);
+  ranks.sum(votes);
   return std::size_t{1} << (std::find_if(votes.begin(), votes.end(), std::identity()) -
                             votes.begin());
 }
@@ -43,7 +43,7 @@ std::vector<Split<GradientSum>> LevelSearch::find(const LevelRequest& request) {
   const Interval level = request.level;
   std::vector<Split<GradientSum>> splits(level.size());
   if (codes_.cells() == 0) return splits;
-  if (room_ == 0) room_ = agree_on_room(request.rank_sum);
+  if (room_ == 0) room_ = agree_on_room(request.ranks);
   const std::size_t most =
       std::max<std::size_t>(1, room_ / (codes_.cells() * request.gradients.per_row));
   const bool subtracts = level.begin > 0 && has_whole_level_ && level.size() <= most;
@@ -92,12 +92,12 @@ void LevelSearch::search_wave(const LevelRequest& request, std::span<const std::
   }
   Word* histograms = current_.resize(nodes.size() * words);
   builder_.build(std::move(jobs), request.rows.list_of(nodes[0]), request.gradients, histograms);
-  if (request.rank_sum) sum_over_ranks(gpu, *request.rank_sum, {histograms, built * words});
+  if (request.ranks.size() > 1) sum_over_ranks(gpu, request.ranks, {histograms, built * words});
   subtractions_.upload(subtractions);
   subtract_histograms(gpu, subtractions_.span(), words, previous_.data(), histograms,
                       histograms + built * words);
   const ScanRules rules{request.criterion, request.sampler,
-                        codes_.is_sparse() || request.rank_sum.has_value()};
+                        codes_.is_sparse() || request.ranks.size() > 1};
   std::vector<ScoredSplit> best =
       request.gradients.per_row == 1
           ? scanner_.scan(open, rules, reinterpret_cast<PackedSum*>(histograms))

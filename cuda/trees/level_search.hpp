@@ -13,7 +13,7 @@ struct LevelRequest {
   GradientWords gradients;
   const NewtonCriterion& criterion;
   const FeatureSampler& sampler;
-  const RankSum& rank_sum;
+  Communicator& ranks;
 };
 
 /// A histogram that is its parent's less its sibling's, by their slots.
@@ -37,7 +37,7 @@ class LevelSearch {
   std::vector<Split<GradientSum>> find(const LevelRequest& request);
 
  private:
-  std::size_t agree_on_room(const RankSum& rank_sum) const;
+  std::size_t agree_on_room(Communicator& ranks) const;
   /// The last of the nodes have a subtraction each, and the others are built.
   void search_wave(const LevelRequest& request, std::span<const std::uint32_t> nodes,
                    std::span<const Subtraction> subtractions,

@@ -75,9 +75,9 @@ std::vector<Split<GradientSum>> TreeBuilder::find_splits(const Tree& tree, Inter
                                                          bool /*is_last*/,
                                                          const NewtonCriterion& criterion,
                                                          const FeatureSampler& sampler,
-                                                         const RankSum& rank_sum) {
+                                                         Communicator& ranks) {
   return state->search.find(
-      {tree, level, state->rows, state->gradients, criterion, sampler, rank_sum});
+      {tree, level, state->rows, state->gradients, criterion, sampler, ranks});
 }
 
 std::vector<NodeSize> TreeBuilder::partition(const Tree& tree, Interval level) {

@@ -41,7 +41,7 @@ void check_operations(Mpi& ranks, std::size_t length) {
     CHECK((std::exchange(messages.at(other), {}) == message_of(length_of(other), other)));
     messages[other] = message_of(length_of(rank) / (other + 1), rank, other);
   }
-  messages = ranks.exchange(std::move(messages));
+  messages = detail::exchange_messages(ranks, messages);
   for (std::size_t other = 0; other < ranks.size(); ++other)
     CHECK((std::exchange(messages.at(other), {}) ==
            message_of(length_of(other) / (rank + 1), other, rank)));

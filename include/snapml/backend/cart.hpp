@@ -2,8 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <numeric>
 #include <span>
 #include <vector>
 
@@ -11,8 +9,6 @@
 #include "snapml/backend/gradients.hpp"
 #include "snapml/backend/growing_tree.hpp"
 #include "snapml/backend/row_weights.hpp"
-#include "snapml/core/buffer.hpp"
-#include "snapml/core/bytes.hpp"
 #include "snapml/core/random.hpp"
 #include "snapml/core/values.hpp"
 #include "snapml/math/impurity.hpp"
@@ -30,35 +26,6 @@ struct CartRows {
   /// Splits are chosen by `weights`, and leaves' values by the weights as they were given.
   const RowWeights& weights;
   const Values& given_weights;
-};
-
-/// Puts arrays about this rank's rows together with the other ranks', in the order of the ranks.
-struct RowJoin {
-  /// Of all ranks.
-  std::size_t rows;
-  std::function<std::uint64_t(std::uint64_t)> sum;
-  std::function<void(std::string_view own, char* all)> concatenate;
-
-  template <class Item>
-  void write(std::span<const Item> own, Item* all) const {
-    concatenate(bytes_of(own.data(), own.size()), reinterpret_cast<char*>(all));
-  }
-
-  template <class Item>
-  Buffer<Item> joined(std::span<const Item> own, std::size_t padding = 0) const {
-    Buffer<Item> all(sum(own.size()) + padding);
-    write(own, all.data());
-    return all;
-  }
-
-  /// Where each row's entries start among those of all ranks, and where the last row's end.
-  std::vector<std::uint64_t> joined_starts(std::vector<std::uint64_t> own) const {
-    std::adjacent_difference(own.begin(), own.end(), own.begin());
-    std::vector<std::uint64_t> all(rows + 1);
-    write<std::uint64_t>(std::span(own).subspan(1), all.data() + 1);
-    std::partial_sum(all.begin(), all.end(), all.begin());
-    return all;
-  }
 };
 
 /// The rows that one tree learns from. A backend draws them where it needs them.

@@ -2,11 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <span>
 #include <vector>
 
-#include "snapml/core/function_ref.hpp"
+#include "snapml/comm/communicator.hpp"
 
 namespace snapml::detail {
 
@@ -68,8 +66,5 @@ struct RootTotals {
   Sum sum{};
   NodeSize size;
 };
-
-/// Sums words over the ranks. It is empty when there is only one.
-using RankSum = std::optional<FunctionRef<void(std::span<std::uint64_t>)>>;
 
 }  // namespace snapml::detail

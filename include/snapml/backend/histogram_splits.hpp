@@ -22,6 +22,11 @@ struct ScoredSplit {
       *this = std::move(other);
     }
   }
+
+  template <class Archive, class Self>
+  static void transfer(Archive& archive, Self& self) {
+    archive(self.score, self.split);
+  }
 };
 
 /// What a scan of a numeric feature's codes finds.

@@ -6,12 +6,11 @@
 
 #include <array>
 #include <cstdint>
-#include <functional>
 #include <span>
 #include <vector>
 
 #include "snapml/backend/gradients.hpp"
-#include "snapml/core/function_ref.hpp"
+#include "snapml/comm/collectives.hpp"
 #include "snapml/core/matrix_view.hpp"
 #include "snapml/math/linear_losses.hpp"
 #include "snapml/math/square_matrix.hpp"
@@ -300,8 +299,8 @@ class Damping {
 /// steps as `stiffness` times larger than they are, in its copy of the vector that they share.
 class RankSteps {
  public:
-  RankSteps(std::size_t ranks, std::function<void(std::span<double>)> sum)
-      : damping_(static_cast<double>(ranks)), sum_(std::move(sum)) {}
+  explicit RankSteps(Communicator& ranks)
+      : ranks_(ranks), damping_(static_cast<double>(ranks.size())) {}
 
   double stiffness() const { return damping_.factor(); }
   bool were_undone() const { return were_undone_; }
@@ -312,9 +311,9 @@ class RankSteps {
     const double per_step = 1 / stiffness();
     add_scaled(-1, before, after);
     const double own = form(after);
-    sum_(after);
+    ranks_.sum_reals(after);
     std::array squares{form(after) / damping_.threads(), own};
-    sum_(squares);
+    ranks_.sum_reals(squares);
     were_undone_ = !damping_.observe(squares[0], squares[1]);
     if (!were_undone_) add_scaled(per_step, after, before);
     return before;
@@ -322,14 +321,12 @@ class RankSteps {
 
   /// A sum of a term that all ranks have, to within rounding, and of each one's own.
   double total(double shared, double own) const {
-    double sum = shared / damping_.threads() + own;
-    sum_({&sum, 1});
-    return sum;
+    return sum_real(ranks_, shared / damping_.threads() + own);
   }
 
  private:
+  Communicator& ranks_;
   Damping damping_;
-  std::function<void(std::span<double>)> sum_;
   bool were_undone_ = false;
 };
 

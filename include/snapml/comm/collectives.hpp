@@ -55,6 +55,18 @@ std::vector<T> gather_values(Communicator& ranks, T value) {
   return values;
 }
 
+/// Takes a message for each rank, and returns one from each.
+inline std::vector<std::string> exchange_messages(Communicator& ranks,
+                                                  const std::vector<std::string>& own) {
+  std::vector<std::string> received(ranks.size());
+  ranks.exchange(std::vector<std::string_view>(own.begin(), own.end()),
+                 [&](std::size_t rank, std::size_t size) {
+                   received[rank].resize(size);
+                   return received[rank].data();
+                 });
+  return received;
+}
+
 /// Takes a value for each rank, and returns one from each.
 template <class T>
 std::vector<T> exchange_values(Communicator& ranks, std::vector<T> values) {
@@ -62,7 +74,8 @@ std::vector<T> exchange_values(Communicator& ranks, std::vector<T> values) {
   std::vector<std::string> messages;
   messages.reserve(values.size());
   for (T& value : values) messages.push_back(to_bytes(std::exchange(value, {})));
-  return read_messages<T>(ranks.exchange(std::move(messages)));
+  messages = exchange_messages(ranks, messages);
+  return read_messages<T>(std::move(messages));
 }
 
 template <class T>
@@ -101,22 +114,6 @@ std::vector<T> merge_own_part(Communicator& ranks, std::vector<T> items, const M
     for (std::size_t i = 0; i < parts[0].size(); ++i) merge(parts[0][i], std::move(parts[rank][i]));
   }
   return std::move(parts[0]);
-}
-
-/// Writes every rank's bytes to `all`, one rank after another, with little memory besides.
-inline void concatenate(Communicator& ranks, std::string_view own, char* all) {
-  constexpr std::size_t piece = 1 << 18;
-  std::vector<char*> ends;
-  std::size_t longest = 0;
-  for (const std::size_t size : gather_values(ranks, own.size())) {
-    ends.push_back(std::exchange(all, all + size));
-    longest = std::max(longest, size);
-  }
-  for (std::size_t done = 0; done < longest; done += piece) {
-    const auto pieces = ranks.gather(std::string(own.substr(std::min(done, own.size()), piece)));
-    for (std::size_t rank = 0; rank < ends.size(); ++rank)
-      ends[rank] += pieces[rank].copy(ends[rank], piece);
-  }
 }
 
 /// Visits the items of all ranks in sorted order, holding only a few of the others' at a time.

@@ -39,8 +39,11 @@ class Communicator {
   /// Rank 0's message.
   virtual std::string broadcast(std::string message) = 0;
 
-  /// Takes a message for each rank, and returns one from each.
-  virtual std::vector<std::string> exchange(std::vector<std::string> messages) = 0;
+  /// Says where a message of some size from some rank is to go.
+  using Room = detail::FunctionRef<char*(std::size_t rank, std::size_t size)>;
+
+  /// Sends one of the messages to each rank, and receives one from each.
+  virtual void exchange(std::span<const std::string_view> messages, Room room) = 0;
 
   /// Runs `work` on every rank. It may communicate. If it throws on any rank, at any point, it
   /// throws on all, with the kind of error that the lowest such rank had.
@@ -89,7 +92,10 @@ class SelfCommunicator final : public Communicator {
   void sum_reals(std::span<double> /*values*/) override {}
   std::vector<std::string> gather(std::string message) override { return {std::move(message)}; }
   std::string broadcast(std::string message) override { return message; }
-  std::vector<std::string> exchange(std::vector<std::string> messages) override { return messages; }
+
+  void exchange(std::span<const std::string_view> messages, Room room) override {
+    messages[0].copy(room(0, messages[0].size()), messages[0].size());
+  }
 
  private:
   detail::Fault share_fault(const detail::Fault& own) override { return own; }

@@ -13,6 +13,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <vector>
 
 #include "snapml/comm/communicator.hpp"
@@ -32,7 +33,7 @@ namespace snapml {
 class Mpi final : public Communicator {
  public:
   struct Traffic {
-    /// MPI collectives.
+    /// The times that the ranks have waited for each other.
     std::uint64_t rounds = 0;
     /// What this rank has received, if a sum takes twice its length.
     std::uint64_t bytes = 0;
@@ -52,7 +53,7 @@ class Mpi final : public Communicator {
     std::tie(rank_, size_) = place_in(communicator);
     piece_ = std::max<std::size_t>((4 << 20) / size_ / 8 * 8, 4096);
     answers_.resize(size_);
-    sent_.make_room(size_, piece_);
+    sent_.make_room(size_, 0);
     received_.make_room(size_, piece_);
     check(MPI_Comm_dup(communicator, &own_));
     survey_node();
@@ -94,7 +95,10 @@ class Mpi final : public Communicator {
       const std::span own = run.subspan(part(rank_).begin, part(rank_).size());
       sent_.lay_out([&](std::size_t rank) { return part(rank).size() * sizeof(double); });
       const std::size_t bytes = received_.lay_out([&](std::size_t) { return own.size_bytes(); });
-      all_to_all(run.data(), bytes - own.size_bytes());
+      transfer(MPI_Alltoallv(run.data(), sent_.counts.data(), sent_.starts.data(), MPI_BYTE,
+                             received_.bytes.data(), received_.counts.data(),
+                             received_.starts.data(), MPI_BYTE, own_),
+               bytes - own.size_bytes());
       std::fill(own.begin(), own.end(), 0);
       for (std::size_t rank = 0; rank < size_; ++rank)
         detail::add_unaligned(received_.part(rank).data(), own);
@@ -112,31 +116,39 @@ class Mpi final : public Communicator {
     return std::move(spread(Call::broadcast, rank_ == 0 ? std::string_view(message) : "")[0]);
   }
 
-  std::vector<std::string> exchange(std::vector<std::string> messages) override {
+  void exchange(std::span<const std::string_view> messages, Room room) override {
     if (messages.size() != size_) throw ParameterError("there must be a message for each rank");
-    std::vector<std::string> all(size_);
-    all[rank_] = std::exchange(messages[rank_], {});
-    std::string_view longest;
-    for (const std::string& message : messages) {
-      if (message.size() > longest.size()) longest = message;
+    std::vector<std::uint64_t> sizes(size_);
+    for (std::size_t rank = 0; rank < size_; ++rank) sizes[rank] = messages[rank].size();
+    roll_call(Call::exchange, {});
+    transfer(MPI_Alltoall(MPI_IN_PLACE, 1, MPI_UINT64_T, sizes.data(), 1, MPI_UINT64_T, own_),
+             (size_ - 1) * 8);
+
+    constexpr std::size_t longest = 1 << 30;
+    std::vector<std::span<char>> places;
+    std::size_t runs = 0;
+    for (std::size_t rank = 0; rank < size_; ++rank) {
+      places.emplace_back(room(rank, sizes[rank]), sizes[rank]);
+      runs += 2 + (sizes[rank] + messages[rank].size()) / longest;
     }
-    for (std::size_t done = 0, left = piece_ + 1; left > piece_; done += piece_) {
-      const auto piece_for = [&](std::size_t rank) {
-        return rest_of(messages[rank], done).substr(0, piece_);
-      };
-      left = roll_call(Call::exchange, rest_of(longest, done));
-      sent_.lay_out([&](std::size_t rank) { return piece_for(rank).size(); });
-      for (std::size_t rank = 0; rank < size_; ++rank)
-        piece_for(rank).copy(sent_.bytes.data() + sent_.starts[rank], piece_);
-      transfer(
-          MPI_Alltoall(sent_.counts.data(), 1, MPI_INT, received_.counts.data(), 1, MPI_INT, own_),
-          (size_ - 1) * sizeof(int));
-      all_to_all(sent_.bytes.data(), received_.lay_out([&](std::size_t rank) {
-        return static_cast<std::size_t>(received_.counts[rank]);
-      }));
-      for (std::size_t rank = 0; rank < size_; ++rank) all[rank] += received_.part(rank);
+    std::vector<MPI_Request> requests;
+    requests.reserve(runs);
+    roll_call(Call::exchange, {});
+    // Each rank begins with its neighbour, so that they do not all call on one.
+    for (std::size_t step = 0; step < size_; ++step) {
+      const std::size_t from = (rank_ + size_ - step) % size_;
+      const std::size_t to = (rank_ + step) % size_;
+      for_each_run(places[from], longest, [&](std::span<char> run) {
+        check(MPI_Irecv(run.data(), static_cast<int>(run.size()), MPI_BYTE, static_cast<int>(from),
+                        0, own_, &requests.emplace_back()));
+      });
+      for_each_run(std::span(messages[to]), longest, [&](std::span<const char> run) {
+        check(MPI_Isend(run.data(), static_cast<int>(run.size()), MPI_BYTE, static_cast<int>(to), 0,
+                        own_, &requests.emplace_back()));
+      });
     }
-    return all;
+    transfer(MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE),
+             std::accumulate(sizes.begin(), sizes.end(), std::size_t{0}) - sizes[rank_]);
   }
 
  private:
@@ -190,17 +202,6 @@ class Mpi final : public Communicator {
   void transfer(int status, std::size_t bytes) {
     check(status);
     traffic_ = {traffic_.rounds + 1, traffic_.bytes + bytes};
-  }
-
-  void all_to_all(const void* source, std::size_t bytes) {
-    transfer(MPI_Alltoallv(source, sent_.counts.data(), sent_.starts.data(), MPI_BYTE,
-                           received_.bytes.data(), received_.counts.data(), received_.starts.data(),
-                           MPI_BYTE, own_),
-             bytes);
-  }
-
-  static std::string_view rest_of(std::string_view message, std::size_t done) {
-    return message.substr(std::min(done, message.size()));
   }
 
   template <class Number, class Visitor>
@@ -310,7 +311,8 @@ class Mpi final : public Communicator {
   std::vector<std::string> spread(Call call, std::string_view rest) {
     const std::size_t piece = call == Call::broadcast ? piece_ * size_ : piece_;
     std::vector<std::string> all(size_);
-    for (std::size_t left = piece + 1; left > piece; rest = rest_of(rest, piece)) {
+    for (std::size_t left = piece + 1; left > piece;
+         rest.remove_prefix(std::min(piece, rest.size()))) {
       left = roll_call(call, rest);
       const std::size_t bytes = received_.lay_out(
           [&](std::size_t rank) { return std::min<std::size_t>(answers_[rank].size, piece); });
@@ -343,6 +345,7 @@ class Mpi final : public Communicator {
   /// The most bytes that one transfer takes from each rank.
   std::size_t piece_ = 0;
   std::vector<Answer> answers_;
+  /// Its bytes are the caller's.
   Parts sent_;
   Parts received_;
   Traffic traffic_;

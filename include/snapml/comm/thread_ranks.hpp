@@ -81,8 +81,10 @@ class ThreadCommunicator final : public Communicator {
   }
   std::string broadcast(std::string message) override { return swap("broadcast", {message}, 0)[0]; }
 
-  std::vector<std::string> exchange(std::vector<std::string> messages) override {
-    return swap("exchange", std::move(messages), rank_);
+  void exchange(std::span<const std::string_view> messages, Room room) override {
+    const auto received = swap("exchange", {messages.begin(), messages.end()}, rank_);
+    for (std::size_t rank = 0; rank < size(); ++rank)
+      received[rank].copy(room(rank, received[rank].size()), received[rank].size());
   }
 
  private:

@@ -27,7 +27,7 @@ inline void write_in_turn(Communicator& ranks, const ByteSink& sink,
       const bool goes_on = on_any_rank(ranks, !piece.empty());
       std::vector<std::string> messages(ranks.size());
       messages[0] = std::exchange(piece, {});
-      if (goes_on) sink(ranks.exchange(std::move(messages))[turn]);
+      if (goes_on) sink(exchange_messages(ranks, messages)[turn]);
       return goes_on;
     };
     if (ranks.rank() == turn) {

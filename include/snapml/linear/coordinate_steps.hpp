@@ -16,9 +16,7 @@ class CoordinateSteps final : public StepSource {
         problem_(objective.problem),
         outputs_(objective.loss.outputs),
         columns_(problem_, deals_columns),
-        rank_steps_(
-            problem_.ranks.size(),
-            [&ranks = problem_.ranks](std::span<double> values) { ranks.sum_reals(values); }),
+        rank_steps_(problem_.ranks),
         key_(seed, Draw::coordinates) {}
 
   void propose(const Point& point, double allowance, Step& step) override {

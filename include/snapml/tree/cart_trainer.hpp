@@ -66,7 +66,7 @@ class CartTrainer {
       weights_ = make_row_weights(or_self(nullptr), all.rows, all.weights, totals);
     const Bagger bagger(parameters_, weights_, all.rows);
     const CartRows rows{all.targets, model_.classes.size(), weights_, all.weights};
-    grow_trees({parameters_, binning, rows, bagger, criterion(), features_per_node(binning)}, all,
+    grow_trees({parameters_, binning, rows, bagger, criterion(), features_per_node(binning)},
                report);
     const double total = std::accumulate(model_.importances.begin(), model_.importances.end(), 0.0);
     for (double& importance : model_.importances) importance = total > 0 ? importance / total : 0;
@@ -124,9 +124,9 @@ class CartTrainer {
   }
 
   /// In waves, between which the ranks share their trees and progress is reported.
-  void grow_trees(const CartTask& task, const JoinedRows& all, FitReport& report) {
+  void grow_trees(const CartTask& task, FitReport& report) {
     const auto most = static_cast<std::size_t>(parameters_.n_estimators);
-    const auto table = backend_.encode(training_.data.features, task.binning, all.join);
+    const auto table = backend_.encode(training_.data.features, task.binning, ranks_);
     const std::vector<Backend> shares = backend_.share_among(divide_up(most, ranks_.size()), table);
     const ThreadTeam team(static_cast<int>(shares.size()));
     std::vector<std::unique_ptr<CartLearner<Backend>>> learners(shares.size());

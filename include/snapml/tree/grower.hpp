@@ -59,9 +59,6 @@ template <class Builder, class Criterion, class Sampler, class Sum>
 void grow_tree(Builder& builder, Communicator& ranks, RootTotals<Sum> root,
                const Criterion& criterion, const Sampler& sampler, std::int64_t max_depth,
                GrowingTree<Sum>& tree) {
-  const auto sum_words = [&](std::span<std::uint64_t> words) { ranks.sum(words); };
-  const RankSum rank_sum = ranks.size() > 1 ? RankSum(sum_words) : std::nullopt;
-
   sum_counters(ranks, &root);
   tree.assign(1, {});
   tree[0].sum = root.sum;
@@ -73,7 +70,7 @@ void grow_tree(Builder& builder, Communicator& ranks, RootTotals<Sum> root,
     for (std::size_t node = batch.begin; node < batch.end; ++node)
       tree[node].open = criterion.may_split(tree[node].sum, tree[node].size.rows);
     const bool is_last = depth + 1 == max_depth;
-    auto splits = builder.find_splits(tree, batch, is_last, criterion, sampler, rank_sum);
+    auto splits = builder.find_splits(tree, batch, is_last, criterion, sampler, ranks);
     adopt_first(ranks, splits);
     const std::size_t first_child = tree.size();
     accept_splits(tree, batch, splits, criterion);

@@ -2,19 +2,17 @@
 
 #include <vector>
 
-#include "snapml/backend/cart.hpp"
+#include "snapml/comm/joining.hpp"
 #include "snapml/training/labelled_rows.hpp"
 
 namespace snapml::detail {
 
-/// The targets and weights of all ranks' rows, in order, and a way to join their codes likewise.
+/// The targets and weights of all ranks' rows, in order.
 class JoinedRows {
  public:
   std::size_t rows;
   Targets targets;
   Values weights;
-  /// Empty for a single rank.
-  std::optional<RowJoin> join;
 
   /// A single rank's are borrowed.
   template <class Scalar>
@@ -25,10 +23,8 @@ class JoinedRows {
       fail<DataError>("the ranks have ", rows, " rows; for trees and forests the limit is ",
                       limits::rows_per_rank);
     }
-    join = {rows, [&ranks](std::uint64_t count) { return sum_count(ranks, count); },
-            [&ranks](std::string_view part, char* all) { concatenate(ranks, part, all); }};
-    classes_ = join->joined(targets.classes);
-    values_ = join->joined(targets.values);
+    classes_ = joined(ranks, targets.classes);
+    values_ = joined(ranks, targets.values);
     targets = {{values_.data(), values_.size()}, {classes_.data(), classes_.size()}};
     if (!on_any_rank(ranks, !weights.empty())) return;
     std::vector<double> given(own.data.rows());

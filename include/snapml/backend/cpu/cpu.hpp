@@ -119,11 +119,11 @@ struct Cpu {
     return {host_team(), instruction_set_in_use(), matrix, weights};
   }
 
-  /// With a `join`, the table has the rows of all ranks.
+  /// The table has the rows of all ranks.
   template <class Scalar>
   CodeTable encode(const MatrixView<Scalar>& matrix, const detail::Binning& binning,
-                   const std::optional<detail::RowJoin>& join) const {
-    return {host_team(), instruction_set_in_use(), matrix, binning, join};
+                   Communicator& ranks) const {
+    return {host_team(), instruction_set_in_use(), matrix, binning, ranks};
   }
 
   /// Decision trees grow best each on a thread of its own, if there are enough to go round.

@@ -8,8 +8,10 @@
 
 #include "snapml/backend/cpu/block_splits.hpp"
 #include "snapml/backend/cpu/histogram.hpp"
+#include "snapml/backend/cpu/histogram_exchange.hpp"
 #include "snapml/backend/cpu/histogram_pool.hpp"
 #include "snapml/backend/cpu/row_partition.hpp"
+#include "snapml/comm/collectives.hpp"
 
 namespace snapml::detail::cpu {
 
@@ -20,7 +22,7 @@ struct LevelSearch {
   std::span<const Family> families;
   const NewtonCriterion& criterion;
   const FeatureSampler& sampler;
-  const RankSum& rank_sum;
+  Communicator& ranks;
 };
 
 /// A job is one block of one family: build, subtract and scan, all while it is in cache. Wide data
@@ -35,30 +37,33 @@ class SplitFinder {
         instruction_set_(instruction_set),
         matrix_(matrix),
         layout_(matrix.layout),
-        partition_(partition) {
+        partition_(partition),
+        exchange_(team, layout_) {
     for (std::size_t thread = 0; thread < team.size(); ++thread) workers_.emplace_back(matrix);
   }
 
   std::vector<Split<GradientSum>> find(const LevelSearch& search, const Cell* gradients) {
     gradients_ = gradients;
     for (Worker& worker : workers_) worker.best.assign(search.level.size(), {});
-    std::vector<Job> jobs = list_jobs(search.families);
-    for (std::span<Job> rest = jobs; !rest.empty();) {
-      const std::span<Job> batch = rest.first(search.rank_sum ? fill_exchange(rest) : rest.size());
+    const bool is_alone = search.ranks.size() == 1;
+    // A batch for the other ranks takes about 16 MiB.
+    const std::size_t at_once =
+        is_alone ? search.families.size() : divide_up(16 << 20, layout_.cells * sizeof(Cell) + 1);
+    for (std::span<const Family> rest = search.families; !rest.empty();) {
+      const std::span<const Family> batch = rest.first(std::min(at_once, rest.size()));
       rest = rest.subspan(batch.size());
-      build_parts(batch);
-      if (search.rank_sum) sum_over_ranks(batch, *search.rank_sum);
-      (is_slight(batch) ? alone_ : team_)
-          .run(batch.size(), [&](std::size_t job, std::size_t thread) {
-            finish(search, batch[job], workers_[thread]);
-          });
+      std::vector<Job> jobs = list_jobs(batch);
+      build_parts(jobs);
+      is_alone ? finish_alone(search, jobs) : finish_with_ranks(search, jobs);
     }
-    std::vector<Split<GradientSum>> splits(search.level.size());
-    for (std::size_t i = 0; i < splits.size(); ++i) {
-      ScoredSplit best;
-      for (Worker& worker : workers_) best.keep_better(std::move(worker.best[i]));
-      splits[i] = std::move(best.split);
+    std::vector<ScoredSplit> best(search.level.size());
+    for (Worker& worker : workers_) keep_better(best, std::move(worker.best));
+    if (!is_alone && exchange_.has_owners(search.ranks)) {
+      for (auto& other : gather_values(search.ranks, best)) keep_better(best, std::move(other));
     }
+    std::vector<Split<GradientSum>> splits;
+    splits.reserve(best.size());
+    for (ScoredSplit& each : best) splits.push_back(std::move(each.split));
     return splits;
   }
 
@@ -72,7 +77,6 @@ class SplitFinder {
     std::size_t rows;
     std::size_t parts = 1;
     std::size_t first_part_cell = 0;
-    std::size_t exchange_cell = 0;
   };
 
   struct alignas(cache_line) Worker {
@@ -125,25 +129,34 @@ class SplitFinder {
     return cost < least_shared_cost;
   }
 
-  /// Lays out one message to the other ranks, and returns how many of the jobs are in it.
-  std::size_t fill_exchange(std::span<Job> jobs) {
-    constexpr std::size_t message_cells = (std::size_t{16} << 20) / sizeof(Cell);
-    std::size_t count = 0;
-    std::size_t cells = 0;
-    for (; count < jobs.size() && cells < message_cells; ++count) {
-      jobs[count].exchange_cell = cells;
-      cells += jobs[count].cells;
-    }
-    exchange_.make_room(cells);
-    return count;
+  static void keep_better(std::vector<ScoredSplit>& best, std::vector<ScoredSplit>&& others) {
+    for (std::size_t i = 0; i < best.size(); ++i) best[i].keep_better(std::move(others[i]));
   }
 
-  void sum_over_ranks(std::span<const Job> jobs, const RankSum::value_type& rank_sum) {
-    team_.run(jobs.size(), [&](std::size_t job, std::size_t thread) {
-      collect(jobs[job], workers_[thread], &exchange_[jobs[job].exchange_cell]);
+  void finish_alone(const LevelSearch& search, std::span<const Job> jobs) {
+    (is_slight(jobs) ? alone_ : team_).run(jobs.size(), [&](std::size_t i, std::size_t thread) {
+      Worker& worker = workers_[thread];
+      finish(search, jobs[i], worker, [&](Cell* cells) { collect(jobs[i], worker, cells); });
     });
-    const std::size_t cells = jobs.back().exchange_cell + jobs.back().cells;
-    rank_sum({reinterpret_cast<std::uint64_t*>(exchange_.data()), cells * sizeof(Cell) / 8});
+  }
+
+  void finish_with_ranks(const LevelSearch& search, std::span<const Job> jobs) {
+    using Word = HistogramExchange::Word;
+    std::vector<HistogramPart> parts;
+    for (const Job& job : jobs) {
+      parts.push_back({job.block, job.cells * sizeof(Cell) / sizeof(Word),
+                       search.tree[job.family->built].size.rows});
+    }
+    const auto collect_own = [&](std::size_t i, std::size_t thread, Word* words) {
+      collect(jobs[i], workers_[thread], reinterpret_cast<Cell*>(words));
+    };
+    exchange_.exchange(search.ranks, std::move(parts), collect_own);
+    team_.run(jobs.size(), [&](std::size_t i, std::size_t thread) {
+      if (!exchange_.is_searched_here(search.ranks, jobs[i].block)) return;
+      finish(search, jobs[i], workers_[thread], [&](Cell* cells) {
+        exchange_.write_sum(i, thread, collect_own, reinterpret_cast<Word*>(cells));
+      });
+    });
   }
 
   void build_parts(std::span<Job> jobs) {
@@ -204,18 +217,16 @@ class SplitFinder {
     });
   }
 
-  void finish(const LevelSearch& search, const Job& job, Worker& worker) const {
+  /// `fill` writes the built node's histogram.
+  void finish(const LevelSearch& search, const Job& job, Worker& worker,
+              FunctionRef<void(Cell*)> fill) const {
     const Family& family = *job.family;
     const Block& block = layout_.blocks[job.block];
     worker.cells.make_room(layout_.largest_block);
     Cell* built = family.built_cells == nullptr
                       ? worker.cells.data()
                       : reinterpret_cast<Cell*>(family.built_cells) + block.cells.begin;
-    if (search.rank_sum) {
-      std::copy_n(&exchange_[job.exchange_cell], job.cells, built);
-    } else {
-      collect(job, worker, built);
-    }
+    fill(built);
     fill_zero_cells(matrix_.binning, layout_, block, search.tree[family.built].sum, built);
     if (search.tree[family.built].open) scan(search, family.built, block, built, worker);
     if (family.derived_cells == nullptr) return;
@@ -256,7 +267,7 @@ class SplitFinder {
   const Cell* gradients_ = nullptr;
   std::vector<Worker> workers_;
   Buffer<Cell> parts_;
-  Buffer<Cell> exchange_;
+  HistogramExchange exchange_;
 };
 
 }  // namespace snapml::detail::cpu

@@ -61,12 +61,11 @@ class TreeBuilder {
   /// The best split, if there is one, of each of a level's open nodes over the rows of all ranks.
   std::vector<Split<GradientSum>> find_splits(const Tree& tree, Interval level, bool is_last,
                                               const NewtonCriterion& criterion,
-                                              const FeatureSampler& sampler,
-                                              const RankSum& rank_sum) {
+                                              const FeatureSampler& sampler, Communicator& ranks) {
     const std::vector<Family> families = pool_.plan(tree, level, is_last);
     return gradients_->visit([&]<class Cell>(const Cell* cells) {
       return std::get<SplitFinder<Cell>>(finders_).find(
-          {tree, level, families, criterion, sampler, rank_sum}, cells);
+          {tree, level, families, criterion, sampler, ranks}, cells);
     });
   }
 

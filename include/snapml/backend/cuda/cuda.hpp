@@ -95,7 +95,7 @@ struct Cuda {
                                 const detail::RowWeights& weights) const;
 
   CodeTable encode(const AnyMatrix& matrix, const detail::Binning& binning,
-                   const std::optional<detail::RowJoin>& join) const;
+                   Communicator& ranks) const;
   std::vector<Cuda> share_among(std::size_t trees, const CodeTable& table) const;
   CartBuilder make_cart_builder(const CodeTable& table, const detail::CartRows& rows) const;
 

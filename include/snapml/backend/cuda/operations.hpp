@@ -55,8 +55,7 @@ struct TreeBuilder {
   static std::uint64_t batch_rows() { return UINT64_MAX; }
   std::vector<Split<GradientSum>> find_splits(const Tree& tree, Interval level, bool is_last,
                                               const NewtonCriterion& criterion,
-                                              const FeatureSampler& sampler,
-                                              const RankSum& rank_sum);
+                                              const FeatureSampler& sampler, Communicator& ranks);
   std::vector<NodeSize> partition(const Tree& tree, Interval level);
   void for_each_row(std::size_t leaf, FunctionRef<void(std::size_t)> visit) const;
   void add_leaf_values(const Tree& tree, std::span<const double> values, Scores& scores,
@@ -71,7 +70,7 @@ struct CartBuilder {
   static std::uint64_t batch_rows() { return UINT64_MAX; }
   std::vector<CartSplit> find_splits(const CartTree& tree, Interval level, bool is_last,
                                      const CartCriterion& criterion, const FeatureOrders& sampler,
-                                     const RankSum& rank_sum);
+                                     Communicator& ranks);
   std::vector<NodeSize> partition(const CartTree& tree, Interval level);
   void read_leaf(std::size_t node, LeafContents& leaf);
 };

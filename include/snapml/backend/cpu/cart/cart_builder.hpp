@@ -50,7 +50,7 @@ class CartBuilder {
   /// ranks.
   std::vector<CartSplit> find_splits(const CartTree& tree, Interval batch, bool /*is_last*/,
                                      const CartCriterion& criterion, const FeatureOrders& sampler,
-                                     const RankSum& /*rank_sum*/) {
+                                     Communicator& /*ranks*/) {
     std::vector<CartSplit> splits(batch.size());
     sides_.resize(batch.size());
     const Request request{tree, batch, criterion, sampler, splits};

@@ -10,6 +10,7 @@
 #include "snapml/backend/cart.hpp"
 #include "snapml/backend/cpu/encoder.hpp"
 #include "snapml/backend/cpu/histogram_layout.hpp"
+#include "snapml/comm/joining.hpp"
 #include "snapml/core/sparse.hpp"
 #include "snapml/core/threads.hpp"
 
@@ -47,7 +48,7 @@ class CodeTable {
 
   template <class Scalar>
   CodeTable(const ThreadTeam& team, InstructionSet set, const MatrixView<Scalar>& matrix,
-            const Binning& bins, const std::optional<RowJoin>& join)
+            const Binning& bins, Communicator& ranks)
       : binning(bins), rows(matrix.rows) {
     const Encoder<Scalar> encoder(set, binning, !matrix.is_sparse());
     lay_out();
@@ -55,7 +56,7 @@ class CodeTable {
     matrix.is_sparse() ? encode_entries(team, matrix, encoder)
                        : encode_dense(team, matrix, encoder);
     if (has_sparse()) collect_sparse(matrix, encoder);
-    if (join) add_other_ranks(*join);
+    if (ranks.size() > 1) add_other_ranks(ranks);
     if (has_sparse()) index_by_feature();
   }
 
@@ -169,15 +170,15 @@ class CodeTable {
     });
   }
 
-  void add_other_ranks(const RowJoin& join) {
-    bytes = join.joined<std::uint8_t>({bytes.data(), rows * stride}, cache_line);
-    for (auto& column : words) column = join.joined<std::uint32_t>({column.data(), rows});
-    rows = join.rows;
+  void add_other_ranks(Communicator& ranks) {
+    bytes = joined<std::uint8_t>(ranks, {bytes.data(), rows * stride}, cache_line);
+    for (auto& column : words) column = joined<std::uint32_t>(ranks, {column.data(), rows});
+    rows = sum_count(ranks, rows);
     if (!has_sparse()) return;
     const std::size_t entries = sparse_entries();
-    *by_row_ = {join.joined_starts(by_row_->starts),
-                join.joined<std::uint32_t>({by_row_->indices.data(), entries}),
-                join.joined<std::uint32_t>({by_row_->values.data(), entries})};
+    *by_row_ = {joined_starts(ranks, by_row_->starts),
+                joined<std::uint32_t>(ranks, {by_row_->indices.data(), entries}),
+                joined<std::uint32_t>(ranks, {by_row_->values.data(), entries})};
   }
 
   void index_by_feature() {
