@@ -125,6 +125,20 @@ TEST_CASE("thread-ranks sum, gather and broadcast") {
   for (const std::string& result : results) CHECK(result == "6,,x,xx!");
 }
 
+TEST_CASE("the ranks of a machine share out its cores and devices") {
+  const auto all = static_cast<int>(detail::ThreadTeam(0).size());
+  CHECK(Cpu().for_rank({}).threads == 0);
+  CHECK(Cpu().for_rank({1, 1000, 1000}).threads == 1);
+  CHECK(Cpu().for_rank({1, 2, 2}).threads <=
+        std::max<int>(1, static_cast<int>(std::thread::hardware_concurrency()) / 2));
+  CHECK(Cpu{all}.for_rank({1, 2, 2}).threads == all);
+  const std::vector devices{4, 5, 6};
+  CHECK(NodeShare{0, 2}.deal(devices) == std::vector{4, 6});
+  CHECK(NodeShare{1, 2}.deal(devices) == std::vector{5});
+  CHECK(NodeShare{4, 5}.deal(devices) == std::vector{5});
+  CHECK(NodeShare{1, 2}.deal({}).empty());
+}
+
 TEST_CASE("a thread-rank that fails does not leave the others waiting") {
   check_error("rank 1 broke", [] {
     run_thread_ranks(3, [](Communicator& ranks) {

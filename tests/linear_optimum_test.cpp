@@ -237,6 +237,21 @@ TEST_CASE("three ranks find the optimum of one, by every solver") {
   }
 }
 
+TEST_CASE("dual descent over ranks takes few more epochs than alone", "[long]") {
+  const Dataset<double> data = linear_table({.rows = 600, .columns = 30, .classes = 2});
+  const LinearParameters parameters{.dual = true};
+  const std::size_t alone =
+      LogisticRegression<double>(parameters, {1}).fit(data).report().rounds_kept;
+  FitReport report;
+  run_thread_ranks(4, [&](Communicator& ranks) {
+    LogisticRegression<double> model(parameters, {1});
+    model.fit(data.slice(150 * ranks.rank(), 150), {.communicator = &ranks});
+    if (ranks.rank() == 0) report = model.report();
+  });
+  CHECK(report.stop_reason == StopReason::converged);
+  CHECK(report.rounds_kept < 10 * alone);
+}
+
 TEST_CASE("a penalty so strong that the model gains almost nothing still gives it a direction") {
   const Dataset<float> data = linear_table<float>({.rows = 6000, .columns = 40, .classes = 2});
   for (const LinearLoss loss :

@@ -263,6 +263,24 @@ TEST_CASE("a forest is the same from several GPUs, and the current device is lef
   CHECK(current_device() == 0);
 }
 
+TEST_CASE("ranks share out the GPUs, and join sparse codes into one forest", "[cuda]") {
+  const auto count = static_cast<std::size_t>(Cuda::device_count());
+  CHECK(Cuda().for_rank({count - 1, count}).devices_in_use() ==
+        std::vector{Cuda::device_count() - 1});
+  CHECK(Cuda{0, {0}}.for_rank({1, 2}).devices_in_use() == std::vector{0});
+  const Dataset<double> data = as_csr(rare_words(40, 200));
+  const RandomForestParameters parameters{.n_estimators = 2, .max_depth = 2, .max_features = 20};
+  std::array<std::string, 3> models;
+  run_thread_ranks(3, [&](Communicator& ranks) {
+    const Dataset<double> own =
+        data.slice(ranks.rank() == 2 ? 15 : 0, std::array{15U, 0U, 25U}.at(ranks.rank()));
+    models.at(ranks.rank()) =
+        model_bytes(RandomForestRegressor<double>(parameters).fit(own, {.communicator = &ranks}));
+  });
+  const std::string alone = model_bytes(RandomForestRegressor<double>(parameters).fit(data));
+  CHECK((models == std::array{alone, alone, alone}));
+}
+
 TEST_CASE("a missing GPU or too little memory is an error, and the model is kept", "[cuda]") {
   const Dataset<double> data = mixed_table(2000, 0, 4, 6);
   SnapBoostRegressor<double> model(exact());

@@ -4,6 +4,9 @@ target_include_directories(snapml_mpi_tests PRIVATE ..)
 target_compile_options(snapml_mpi_tests PRIVATE -O0)
 set_target_properties(snapml_mpi_tests PROPERTIES UNITY_BUILD ON)
 snapml_add_mpi_test("the library" ${MPIEXEC_EXECUTABLE} -n 3 $<TARGET_FILE:snapml_mpi_tests>)
+# These need 11 GB, and run only under `ctest -C large`.
+snapml_add_mpi_test("large messages and problems" ${MPIEXEC_EXECUTABLE} -n 3
+                    $<TARGET_FILE:snapml_mpi_tests> [.large] CONFIGURATIONS large)
 
 if(TARGET snapml_tool)
   foreach(name IN ITEMS ranks checkpoints)

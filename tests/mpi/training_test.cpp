@@ -1,5 +1,6 @@
 // Faults that distributed learners are known for.
 
+#include "linear_support.hpp"
 #include "world.hpp"
 
 namespace snapml::test {
@@ -72,6 +73,20 @@ TEST_CASE("wide and sparse rows on three ranks give one process's trees") {
         RandomForestClassifier<double>(
             {.n_estimators = 4, .class_weight = "balanced", .categorical_features = {0}}),
         own, all);
+  });
+}
+
+TEST_CASE("columns that are dealt to the ranks in mid-solve give the same optimum", "[.large]") {
+  const auto all = linear_table<float>({.rows = 2400, .columns = 4200, .correlation = 0.1});
+  const LinearParameters parameters{
+      .regularizer = 5, .penalty = Penalty::elasticnet, .l1_ratio = 0.001};
+  const LinearModel alone = LinearRegression<float>(parameters, {1}).fit(all).model();
+  REQUIRE(alone.nonzeros() * all.rows() > 1 << 23);
+  on_ranks(2, [&](Mpi& ranks) {
+    // With other threads, ranks run other epochs until then.
+    LinearRegression<float> model(parameters, {1 + static_cast<int>(ranks.rank())});
+    model.fit(all.slice(1200 * ranks.rank(), 1200), {.communicator = &ranks});
+    CHECK(audit(model, all).objective == Approx(alone.outcome.objective).epsilon(1e-4));
   });
 }
 

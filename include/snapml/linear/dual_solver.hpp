@@ -86,7 +86,7 @@ class DualSolver {
       convergence.set_effect(problem_.effect_of(model_, problem_.weight / 4, l2_));
       ++epochs;
       // An estimate is of the point before its epoch.
-      expected_gap_ = estimated_gap_ * std::clamp(estimated_gap_ / earlier, 0.1, 1.0);
+      expected_gap_ = estimated_gap_ * std::clamp(estimated_gap_ / (earlier + 1e-300), 0.1, 1.0);
       if (expected_gap_ * correction_ <=
           convergence.allowance(std::max(best_dual_, estimated_objective_)))
         break;
@@ -101,7 +101,8 @@ class DualSolver {
     sum_with_change(sums);
     estimated_objective_ = sums[0] + l2_ * squared_length(model_) / 2;
     estimated_gap_ = sums[1];
-    passes_ += sums[3] + 0.02;
+    // An epoch costs something even if it visits no row, and across ranks much more.
+    passes_ += sums[3] + (ranks_.size() > 1 ? 0.2 : 0.02);
     if (!damping_.observe(squared_length(change_), sums[2])) return descent_.undo();
     take_change();
     if (ranks_.size() > 1) {
