@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Uses the library from outside the checkout in the three ways that the README gives: by hand with
-# g++, through find_package, and through FetchContent. The program is the README's first. If build/
-# has the CUDA library, that is used too, from g++ and from nvcc.
+# g++, through find_package, and through FetchContent. The program is the README's first. The installed
+# package's MPI target is used too and, if build/ has it, the CUDA library, from g++ and from nvcc.
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -32,12 +32,24 @@ EOF
   "$1/build/main"
 }
 
-build_with found "find_package(snapml 0.1 REQUIRED)" &
+cat >ranks.cpp <<'EOF'
+#include <snapml/comm/mpi.hpp>
+int main() {
+  MPI_Init(nullptr, nullptr);
+  const snapml::Mpi ranks(MPI_COMM_WORLD);
+  MPI_Finalize();
+  return ranks.size() == 1 ? 0 : 1;
+}
+EOF
+build_with found "find_package(snapml 0.1 REQUIRED COMPONENTS mpi)
+add_executable(ranks ../ranks.cpp)
+target_link_libraries(ranks PRIVATE snapml::mpi)" &
 finding=$!
 build_with fetched "include(FetchContent)
 FetchContent_Declare(snapml GIT_REPOSITORY \"file://\${SOURCE}\" GIT_TAG $(git -C "$root" rev-parse HEAD))
 FetchContent_MakeAvailable(snapml)"
 wait "$finding"
+found/build/ranks
 
 [[ -e $root/build/libsnapml_cuda.so ]] || exit 0
 

@@ -15,11 +15,20 @@ mypy
 cmake -S . -B build-lint -DSNAPML_TESTS=ON -DSNAPML_BENCHMARKS=ON -DSNAPML_PYTHON=ON \
   -DPython_EXECUTABLE="$(command -v python3)" \
   -Dnanobind_DIR="$(python3 -m nanobind --cmake_dir)" >/dev/null
-# The kernels and most of the tests are checked through the sources that CMake joins them into.
+
+# Most of the time goes on the headers, so a target's sources are checked as one.
+as_one() {
+  local file files
+  mapfile -d '' files < <(sources "$@")
+  for file in "${files[@]:1}"; do printf -- '"--extra-arg=-include%s" ' "$PWD/$file"; done
+  echo "${files[0]}"
+}
 {
-  printf '%s\0' build-lint/tests/CMakeFiles/snapml_tests.dir/Unity/*.cxx
-  printf '%s\0' build-lint/tests/mpi/CMakeFiles/snapml_mpi_tests.dir/Unity/*.cxx
-  printf '%s\0' build-lint/tests/cuda/kernels/*.cpp tests/catch2_main.cpp
-  sources '*.cpp' ':!tests'
-  sources 'tests/cuda/*.cpp'
-} | xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build-lint --quiet
+  as_one 'tools/snapml/*.cpp'
+  as_one 'src/*.cpp'
+  # CMake joins the kernels and most of the tests.
+  printf '%s\n' build-lint/tests/{.,mpi}/CMakeFiles/snapml*_tests.dir/Unity/*.cxx
+  printf '%s\n' build-lint/tests/cuda/kernels/*.cpp tests/catch2_main.cpp
+  sources '*.cpp' ':!tests' ':!tools/snapml' ':!src' | tr '\0' '\n'
+  sources 'tests/cuda/*.cpp' | tr '\0' '\n'
+} | xargs -L 1 -P "$(nproc)" clang-tidy -p build-lint --quiet

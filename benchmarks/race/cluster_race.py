@@ -118,9 +118,13 @@ def extrapolate(counts: list[float]) -> float:
     return max(float(terms[-1] @ weights), counts[-1])
 
 
+def megabytes(size: float) -> str:
+    return f"{size / 1e6:,.{0 if size > 1e7 else 2}f}"
+
+
 def traffic(reports: dict[str, list[Report]]) -> str:
     def cell(report: Report) -> str:
-        return f"{report['traffic']['rounds']:,} / {report['traffic']['bytes'] / 1e6:.3g}"
+        return f"{report['traffic']['rounds']:,} / {megabytes(report['traffic']['bytes'])}"
 
     header = ["Rounds / MB", *(f"{ranks} ranks" for ranks in RANKS)]
     return table(header, ([name, *map(cell, own)] for name, own in reports.items()))
@@ -141,7 +145,11 @@ def projection(reports: dict[str, list[Report]], data: Path) -> str:
             for latency, rate in NETWORKS.values()
         ]
         rows.append(
-            [name, f"{rounds:,.0f} / {size / 1e6:.3g}", *(f"{each:.3g}" for each in (work, *times))]
+            [
+                name,
+                f"{rounds:,.0f} / {megabytes(size)}",
+                *(f"{each:.3g}" for each in (work, *times)),
+            ]
         )
     return table(
         [

@@ -1,7 +1,6 @@
 // train.
 
-#include <sys/resource.h>
-
+#include <cstdlib>
 #include <filesystem>
 #include <iostream>
 #include <variant>
@@ -23,10 +22,12 @@ concept Linear = std::same_as<typename Estimator::Model, LinearModel>;
 template <class Estimator>
 concept Cart = std::same_as<typename Estimator::Model, CartModel>;
 
+/// getrusage would include the peak of the process that started this one.
 double peak_megabytes() {
-  rusage usage{};
-  ::getrusage(RUSAGE_SELF, &usage);
-  return static_cast<double>(usage.ru_maxrss) / 1024;
+  const std::string status = detail::system_file("/proc/self/status");
+  constexpr std::string_view label = "VmHWM:";
+  const std::size_t at = status.find(label);
+  return at == status.npos ? 0 : std::strtod(&status[at + label.size()], nullptr) / 1024;
 }
 
 /// A file that goes with a model, or with a training file, has its columns settled by that.
