@@ -28,8 +28,8 @@ namespace snapml {
 ///
 /// A collective cannot be called off. So each transfer follows a roll call, which is the same MPI
 /// call whatever comes next, and which a rank that has failed can answer. Nothing between the two
-/// can throw, because long messages go in pieces through buffers that are already there. Short ones
-/// travel in the roll call itself.
+/// can throw, because the room for what arrives is already there. Short messages travel in the roll
+/// call itself.
 class Mpi final : public Communicator {
  public:
   struct Traffic {
@@ -225,7 +225,8 @@ class Mpi final : public Communicator {
     cpu_set_t allowed{};
     ::sched_getaffinity(0, sizeof(allowed), &allowed);
     std::array<unsigned, CPU_SETSIZE> users{};
-    for (std::size_t core = 0; core < users.size(); ++core) users[core] = CPU_ISSET(core, &allowed);
+    for (std::size_t core = 0; core < users.size(); ++core)
+      users[core] = CPU_ISSET(core, &allowed) ? 1 : 0;
     check(MPI_Allreduce(MPI_IN_PLACE, users.data(), CPU_SETSIZE, MPI_UNSIGNED, MPI_SUM, node));
     for (std::size_t core = 0; core < users.size(); ++core) {
       if (CPU_ISSET(core, &allowed))

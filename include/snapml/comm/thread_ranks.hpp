@@ -77,20 +77,22 @@ class ThreadCommunicator final : public Communicator {
   void sum(std::span<std::uint64_t> words) override { add_up("sum", words); }
   void sum_reals(std::span<double> values) override { add_up("sum_reals", values); }
   std::vector<std::string> gather(std::string message) override {
-    return swap("gather", {message}, 0);
+    return trade("gather", {message}, 0);
   }
-  std::string broadcast(std::string message) override { return swap("broadcast", {message}, 0)[0]; }
+  std::string broadcast(std::string message) override {
+    return trade("broadcast", {message}, 0)[0];
+  }
 
   void exchange(std::span<const std::string_view> messages, Room room) override {
-    const auto received = swap("exchange", {messages.begin(), messages.end()}, rank_);
+    const auto received = trade("exchange", {messages.begin(), messages.end()}, rank_);
     for (std::size_t rank = 0; rank < size(); ++rank)
       received[rank].copy(room(rank, received[rank].size()), received[rank].size());
   }
 
  private:
   /// One of each rank's messages.
-  std::vector<std::string> swap(std::string_view call, std::vector<std::string> messages,
-                                std::size_t wanted) {
+  std::vector<std::string> trade(std::string_view call, std::vector<std::string> messages,
+                                 std::size_t wanted) {
     const Meeting::Arrivals all = meeting_.attend(rank_, {call, std::move(messages)});
     if (!all) throw Error("another rank stopped before this one had finished");
     if (const Fault* fault = first_fault(*all)) throw_as_all_do(fault->as_error());
@@ -104,7 +106,7 @@ class ThreadCommunicator final : public Communicator {
 
   template <class Number>
   void add_up(std::string_view call, std::span<Number> numbers) {
-    const auto messages = swap(call, {std::string(bytes_of(numbers.data(), numbers.size()))}, 0);
+    const auto messages = trade(call, {std::string(bytes_of(numbers.data(), numbers.size()))}, 0);
     std::fill(numbers.begin(), numbers.end(), 0);
     for (const std::string& message : messages) {
       if (message.size() != numbers.size_bytes()) throw Error("the ranks are out of step");

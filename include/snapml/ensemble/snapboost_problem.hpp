@@ -38,9 +38,7 @@ struct SnapBoostProblem {
       start(ranks, data, parameters, classifier);
     }
     training = {data, model};
-    if (on_any_rank(ranks, options.validation != nullptr)) {
-      take_validation(watched);
-    }
+    if (on_any_rank(ranks, options.validation != nullptr)) take_validation(watched);
     const std::vector<double> factors =
         weigh_classes(ranks, parameters.class_weight, model, training);
     if (validation) {

@@ -66,7 +66,7 @@ class TextFile {
 
   /// This part of the lines from `start` on.
   std::string_view own_lines(const char* start) const {
-    if (part_.count == 0) return {end(), 0};
+    if (part_.count == 0) return {end(), end()};
     const Interval own =
         even_part(static_cast<std::size_t>(end() - start), part_.count, part_.index);
     const auto cut_at = [&](std::size_t offset) {

@@ -22,11 +22,10 @@ class NewtonSolver {
     const double usual =
         objective_.loss.has_log_link() ? 1e3 * objective_.problem.weight : unknown_gap;
     convergence_.set_scale(std::min(point_.objective(), usual));
-    std::size_t rounds = 0;
-    for (double gap = bound_gap();
-         convergence_.goes_on(point_.coefficients, point_.objective(), gap, rounds);
-         gap = bound_gap()) {
-      rounds = 1;
+    for (std::size_t rounds = 0;; rounds = 1) {
+      // This may evaluate the point again, and so comes before its objective is read.
+      const double gap = bound_gap();
+      if (!convergence_.goes_on(point_.coefficients, point_.objective(), gap, rounds)) break;
       if (has_outgrown_corner()) {
         sharpen_corner();
       } else if (!advance() && !recover()) {

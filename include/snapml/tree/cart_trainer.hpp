@@ -61,9 +61,8 @@ class CartTrainer {
     resume(report);
     const Binning binning = bin_features();
     const JoinedRows all(ranks_, training_);
-    WeightTotals totals;
     if (ranks_.size() > 1)
-      weights_ = make_row_weights(or_self(nullptr), all.rows, all.weights, totals);
+      weights_ = make_row_weights(or_self(nullptr), all.rows, all.weights, totals_);
     const Bagger bagger(parameters_, weights_, all.rows);
     const CartRows rows{all.targets, model_.classes.size(), weights_, all.weights};
     grow_trees({parameters_, binning, rows, bagger, criterion(), features_per_node(binning)},
@@ -79,6 +78,7 @@ class CartTrainer {
   CartTrees& trees() { return model_; }
 
   void resume(FitReport& report) {
+    if (!checkpoints_.is_wanted()) return;
     const auto most = static_cast<std::size_t>(parameters_.n_estimators);
     const std::string unstarted = to_bytes(trees(), model_.importances);
     checkpoints_.resume(
