@@ -71,7 +71,7 @@ class WorkingColumns {
     }
     if (!own.empty()) problem_.design.extract(wanted, own);
     for (Column& part : own) complete(part, problem_.own_rows);
-    if (has_ones) own.push_back({{}, std::vector<float>(problem_.own_rows, 1)});
+    if (has_ones) own.emplace_back().values.assign(problem_.own_rows, 1);
     return own;
   }
 
