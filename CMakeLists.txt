@@ -41,7 +41,8 @@ target_link_libraries(snapml INTERFACE Threads::Threads
 
 # Built only when something links it.
 add_library(snapml_precompiled STATIC EXCLUDE_FROM_ALL src/cart.cpp src/io.cpp src/linear.cpp
-                                                       src/prediction.cpp src/snapboost.cpp)
+                                                       src/points.cpp src/prediction.cpp
+                                                       src/snapboost.cpp)
 add_library(snapml::precompiled ALIAS snapml_precompiled)
 target_link_libraries(snapml_precompiled PUBLIC snapml)
 target_compile_definitions(snapml_precompiled PUBLIC SNAPML_PRECOMPILED)

@@ -1,7 +1,8 @@
 # The CUDA backend. The tests compile the same sources again, for their emulator.
 
 # The host code that needs no CUDA header.
-add_library(snapml_cuda_trainers OBJECT EXCLUDE_FROM_ALL trainers.cpp linear/host_steps.cpp)
+add_library(snapml_cuda_trainers OBJECT EXCLUDE_FROM_ALL trainers.cpp linear/host_steps.cpp
+                                                         points/point_set.cpp)
 target_link_libraries(snapml_cuda_trainers PUBLIC snapml)
 target_include_directories(snapml_cuda_trainers PRIVATE .)
 set_target_properties(snapml_cuda_trainers PROPERTIES POSITION_INDEPENDENT_CODE ON)
@@ -12,7 +13,7 @@ snapml_warnings(snapml_cuda_trainers)
 # folder's are joined into one source with the given extension.
 function(snapml_add_kernels target extension)
   set(root ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
-  foreach(folder IN ITEMS runtime trees linear)
+  foreach(folder IN ITEMS runtime trees linear points)
     file(GLOB kernels CONFIGURE_DEPENDS ${root}/${folder}/*.cu)
     list(TRANSFORM kernels REPLACE ".+" "#include \"\\0\"\n")
     string(JOIN "" includes ${kernels})

@@ -6,5 +6,6 @@ namespace snapml::detail {
 
 SNAPML_CUDA_TRAINERS(template, float);
 SNAPML_CUDA_TRAINERS(template, double);
+SNAPML_UNSUPERVISED_TRAINERS(template, Cuda);
 
 }  // namespace snapml::detail

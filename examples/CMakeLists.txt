@@ -13,7 +13,8 @@ if(SNAPML_TESTS)
   set_tests_properties("the example predict_only runs" PROPERTIES PASS_REGULAR_EXPRESSION "^20.5\n")
 endif()
 
-foreach(name IN ITEMS custom_loss from_a_file generate_table lasso_path random_forest thread_ranks)
+foreach(name IN ITEMS clusters custom_loss from_a_file generate_table lasso_path random_forest
+                      similar_documents thread_ranks)
   snapml_program(example_${name} ${name}.cpp)
   if(SNAPML_TESTS)
     add_test(NAME "the example ${name} runs" COMMAND example_${name})

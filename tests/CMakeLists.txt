@@ -7,12 +7,17 @@ set(estimator_tests
   cart_test.cpp
   checkpoint_test.cpp
   common_checks_test.cpp
+  dbscan_test.cpp
+  decomposition_test.cpp
   invariance_test.cpp
+  kmeans_test.cpp
   least_squares_test.cpp
   linear_optimum_test.cpp
   linear_test.cpp
+  neighbors_test.cpp
   oracle_test.cpp
   snapboost_test.cpp
+  transport_test.cpp
   values_test.cpp)
 
 snapml_program(snapml_tests
@@ -32,7 +37,7 @@ target_compile_definitions(snapml_tests PRIVATE SNAPML_TEST_DATA="${CMAKE_CURREN
 # The library's own code is optimised in snapml::precompiled; the tests would only build slower.
 target_compile_options(snapml_tests PRIVATE -O0)
 # The sources use much the same templates, so together they build and lint several times sooner.
-set_target_properties(snapml_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 11)
+set_target_properties(snapml_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
 
 if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
   add_library(test_main INTERFACE)

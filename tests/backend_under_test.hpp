@@ -47,6 +47,16 @@ template <class Scalar = float>
 using LogisticRegression = snapml::LogisticRegression<Scalar, Backend>;
 template <class Scalar = float>
 using SupportVectorMachine = snapml::SupportVectorMachine<Scalar, Backend>;
+template <class Scalar = float>
+using KMeans = snapml::KMeans<Scalar, Backend>;
+template <class Scalar = float>
+using DBSCAN = snapml::DBSCAN<Scalar, Backend>;
+template <class Scalar = float>
+using PCA = snapml::PCA<Scalar, Backend>;
+template <class Scalar = float>
+using TruncatedSVD = snapml::TruncatedSVD<Scalar, Backend>;
+template <class Scalar = float>
+using NearestNeighbors = snapml::NearestNeighbors<Scalar, Backend>;
 
 }  // namespace on_backend
 }  // namespace snapml::test

@@ -200,7 +200,11 @@ TEST_CASE("the help and the manual list every parameter as it is declared") {
   for (const auto& [page, parameters] :
        {std::pair{"snapboost.md", describe_parameters(SnapBoostParameters{})},
         std::pair{"linear-models.md", describe_parameters(LinearParameters{})},
-        std::pair{"trees-and-forests.md", describe_parameters(RandomForestParameters{})}}) {
+        std::pair{"trees-and-forests.md", describe_parameters(RandomForestParameters{})},
+        std::pair{"clustering.md", describe_parameters(KMeansParameters{})},
+        std::pair{"clustering.md", describe_parameters(DbscanParameters{})},
+        std::pair{"decomposition.md", describe_parameters(PcaParameters{})},
+        std::pair{"decomposition.md", describe_parameters(TruncatedSvdParameters{})}}) {
     std::string rows;
     for (const ParameterDescription& each : parameters) {
       CHECK(contains(help, each.help));
@@ -303,4 +307,53 @@ TEST_CASE("every published file trains as it is") {
     CHECK(json_number(shell.output("snapml evaluate m " + path + "--json"), file.metric) >
           file.least);
   }
+}
+
+TEST_CASE("the tool clusters every row, and refuses what a clustering cannot do") {
+  const Shell shell;
+  shell.write("a.csv", "x,kind,y\n0,a,0\n10,,10\n0,b,1\n10,b,11\n");
+  const std::string kmeans = "snapml train kmeans a.csv --target kind -o m --n-clusters 2";
+  CHECK(json_number(shell.output(kmeans + " --json --labels labels.csv"), "inertia") == 1);
+  CHECK(shell.output("snapml predict m a.csv") == shell.read("labels.csv"));
+  CHECK(shell.read("labels.csv").size() == std::string("cluster\n0\n1\n0\n1\n").size());
+  CHECK(json_number(shell.output("snapml evaluate m a.csv --json"), "inertia") == 1);
+  shell.write("start.csv", "y,x\n9,9\n1,1\n");
+  CHECK(shell.output(kmeans + " --centers start.csv --labels -") == "cluster\n1\n0\n1\n0\n");
+  CHECK(shell.output(kmeans + " --continue-from m --labels -") == "cluster\n1\n0\n1\n0\n");
+  shell.check_fails("snapml train kmeans a.csv -o m", "column 'kind' holds text");
+  shell.check_fails("snapml train kmeans a.csv -o m --target knid", "knid");
+  shell.check_fails(kmeans + " --checkpoint work", "kmeans does not take --checkpoint");
+  shell.check_fails(kmeans + " --labels a.csv", "would replace the input");
+  shell.check_fails(kmeans + " --labels m", "different files");
+  shell.check_fails("snapml transform m a.csv --inverse", "cannot undo");
+
+  CHECK(shell.output(
+            "snapml train dbscan a.csv --drop kind -o m --eps 1 --min-samples 2 --labels -") ==
+        "cluster\n0\n1\n0\n1\n");
+  shell.check_fails("snapml predict m a.csv", "train --labels");
+}
+
+TEST_CASE("the tool projects rows, and takes them back") {
+  const Shell shell;
+  shell.write("a.csv", "\"x, m\",y\n1,5\n3,5\n");
+  shell.output("snapml train pca a.csv -o m --n-components 1");
+  CHECK(shell.output("snapml transform m a.csv") == "component_0\n-1\n1\n");
+  CHECK(shell.output("snapml transform m a.csv | snapml transform m - --inverse") ==
+        shell.read("a.csv"));
+  shell.check_fails("snapml predict m a.csv", "cannot predict");
+  shell.check_fails("snapml train pca a.csv -o m --labels l", "does not take --labels");
+}
+
+TEST_CASE("the tool searches, and counts a column that only a query has") {
+  const Shell shell;
+  shell.write("rows.svm", "7 1:1\n8 1:4\n");
+  shell.write("queries.svm", "8 1:4 3:4\n8 0:4 1:1\n");
+  const Result found = shell.run("snapml search rows.svm queries.svm -k 2 --score");
+  CHECK(found.out == "query,neighbor,distance\n0,1,4\n0,0,5\n1,0,4\n1,1,5\n");
+  CHECK(found.err == "precision at 2: 0.5\n");
+  CHECK(shell.output("snapml search rows.svm queries.svm --radius 5 --metric inner_product") ==
+        "query,neighbor,product\n0,1,16\n");
+  shell.check_fails("snapml search rows.svm queries.svm", "-k N");
+  shell.check_fails("snapml search rows.svm queries.svm -k 3", "from 1 to 2");
+  shell.check_fails("snapml search rows.svm queries.svm -k 1 --act 1", "--vectors");
 }

@@ -14,8 +14,9 @@ endif()
 # The tests link the same code with their emulator.
 add_library(snapml_commands OBJECT snapml/main.cpp snapml/data_commands.cpp snapml/describe.cpp
             snapml/input.cpp snapml/launch.cpp snapml/memory_estimate.cpp snapml/model_commands.cpp
-            snapml/progress_bar.cpp snapml/report.cpp snapml/stop_signals.cpp
-            snapml/train_command.cpp)
+            snapml/progress_bar.cpp snapml/report.cpp snapml/search_command.cpp
+            snapml/stop_signals.cpp snapml/train_command.cpp snapml/train_supervised.cpp
+            snapml/train_unsupervised.cpp)
 target_link_libraries(snapml_commands PUBLIC snapml::precompiled CLI11::CLI11
                       nlohmann_json::nlohmann_json LibArchive::LibArchive ZLIB::ZLIB)
 snapml_warnings(snapml_commands)
@@ -34,7 +35,9 @@ endif()
 set_target_properties(snapml_tool PROPERTIES OUTPUT_NAME snapml INSTALL_RPATH_USE_LINK_PATH ON
                                              RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Parsing flags takes no time to run and long to optimise.
-set_source_files_properties(snapml/main.cpp snapml/report.cpp snapml/train_command.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(snapml/main.cpp snapml/report.cpp snapml/search_command.cpp
+                            snapml/train_command.cpp snapml/train_supervised.cpp
+                            snapml/train_unsupervised.cpp PROPERTIES COMPILE_OPTIONS -O0)
 if(SNAPML_INSTALL)
   # The headers can be installed without building anything.
   install(TARGETS snapml_tool OPTIONAL)

@@ -3,24 +3,32 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from . import races, report, tree_report
+from . import point_race, races, report, tree_report
 from .boosters import THREADS
 from .cluster_race import clusters
 from .forest_race import forests
 from .linear_race import linear
 from .prediction_race import prediction
 
-RACES: dict[str, Callable[[], Any]] = races.RACES | {
-    "linear": linear,
-    "forests": forests,
-    "prediction": prediction,
-    "clusters": clusters,
-}
-TABLES: dict[str, Callable[[Any], str]] = report.TABLES | {
-    "forests": tree_report.forests,
-    "prediction": tree_report.prediction,
-    "clusters": str,
-}
+RACES: dict[str, Callable[[], Any]] = (
+    races.RACES
+    | point_race.RACES
+    | {
+        "linear": linear,
+        "forests": forests,
+        "prediction": prediction,
+        "clusters": clusters,
+    }
+)
+TABLES: dict[str, Callable[[Any], str]] = (
+    report.TABLES
+    | point_race.TABLES
+    | {
+        "forests": tree_report.forests,
+        "prediction": tree_report.prediction,
+        "clusters": str,
+    }
+)
 
 
 def main() -> None:

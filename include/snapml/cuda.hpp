@@ -6,6 +6,7 @@
 #include "snapml/ensemble/random_forest.hpp"
 #include "snapml/ensemble/snapboost.hpp"
 #include "snapml/linear/linear.hpp"
+#include "snapml/unsupervised.hpp"
 
 #define SNAPML_CUDA_TRAINERS(prefix, Scalar)                                                      \
   prefix CartModel train_cart(const Cuda&, const Dataset<Scalar>&, const RandomForestParameters&, \
@@ -21,5 +22,6 @@ namespace snapml::detail {
 
 SNAPML_CUDA_TRAINERS(extern template, float);
 SNAPML_CUDA_TRAINERS(extern template, double);
+SNAPML_UNSUPERVISED_TRAINERS(extern template, Cuda);
 
 }  // namespace snapml::detail

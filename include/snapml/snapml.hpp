@@ -11,6 +11,7 @@
 #include "snapml/metrics/metrics.hpp"
 #include "snapml/predict.hpp"
 #include "snapml/tree/decision_tree.hpp"
+#include "snapml/unsupervised.hpp"
 
 #if __has_include(<mpi.h>)
 #include "snapml/comm/mpi.hpp"

@@ -3,6 +3,7 @@
 
 #include "device_memory.hpp"
 #include "linear_support.hpp"
+#include "points_support.hpp"
 
 namespace snapml::test::on_backend {
 namespace {
@@ -20,15 +21,6 @@ Dataset<Scalar> moved_to_device(Dataset<Scalar> data, DeviceCopies& copies) {
   matrix.values = copies.of(matrix.values, entries);
   data.targets = std::span(copies.of(data.targets.data(), data.rows()), data.rows());
   return data;
-}
-
-Dataset<double> by_column(const Dataset<double>& data) {
-  const Numbers values = generate(data.rows() * data.columns(), [&](std::size_t i) {
-    return *data.features.cell(i % data.rows(), i / data.rows());
-  });
-  Dataset<double> result = table(data.columns(), values, numbers(data.targets));
-  result.features = {result.features.values, data.rows(), data.columns(), Order::column_major};
-  return result;
 }
 
 /// Fewer than one cell in 32 is stored, so the device keeps the codes sparse.
@@ -134,7 +126,7 @@ TEST_CASE("rows too wide for one tile meet the optimality conditions", "[cuda][k
   const LinearParameters parameters{
       .loss = LinearLoss::logistic, .solver = Solver::newton, .tol = 1e-6};
   CHECK(fit_and_audit(parameters, linear_table<float>(shape)).violation < 1e-2);
-  CHECK(fit_and_audit(parameters, by_column(linear_table(shape))).violation < 1e-2);
+  CHECK(fit_and_audit(parameters, by_columns(linear_table(shape))).violation < 1e-2);
 }
 
 TEST_CASE("input on the device gives the model of input on the host", "[cuda]") {
@@ -142,7 +134,7 @@ TEST_CASE("input on the device gives the model of input on the host", "[cuda]") 
   const Dataset<double> plain = linear_table({.classes = 3, .density = 0.6});
   const auto check_same = [](auto estimator, const Dataset<double>& data, double tolerance) {
     const Numbers expected = estimator.fit(data).predict_raw(data).values;
-    for (const Dataset<double>& layout : {data, by_column(data), as_csr(data), as_csc(data)}) {
+    for (const Dataset<double>& layout : {data, by_columns(data), as_csr(data), as_csc(data)}) {
       // One of them is on another device, if there is one.
       DeviceCopies copies(layout.features.row_stride == 1 ? Cuda::device_count() - 1 : 0);
       const Dataset<double> moved = moved_to_device(layout, copies);
@@ -295,6 +287,33 @@ TEST_CASE("a missing GPU or too little memory is an error, and the model is kept
   check_error("memory_limit is 50000 bytes", [&] { model.fit(data); });
   CHECK((model_bytes(model) == before));
   CHECK(model.backend().memory_use->at(0) == 0);
+}
+
+TEST_CASE("clusters, projections and searches stream their rows, or take them from the device",
+          "[kernels]") {
+  const auto rows = cloud_of<float>(Cloud::normal, 700, 24, 1);
+  DeviceCopies copies;
+  Dataset<float> labelled = rows;
+  labelled.targets = Numbers(rows.rows());
+  const auto results = [](const auto& backend, const Dataset<float>& data) {
+    using Own = std::decay_t<decltype(backend)>;
+    Numbers all =
+        snapml::KMeans<float, Own>(
+            {.n_clusters = 3, .init = Seeding::random, .n_init = 1, .max_iter = 2}, backend)
+            .fit(data)
+            .cluster_centers()
+            .values;
+    detail::append_items(
+        all, snapml::PCA<float, Own>({.n_components = 2}, backend).fit_transform(data).values);
+    detail::append_items(all, snapml::NearestNeighbors<float, Own>({}, backend)
+                                  .fit(data)
+                                  .kneighbors(data.slice(0, 9))
+                                  .distances);
+    return all;
+  };
+  const Numbers expected = results(Cpu(), rows);
+  CHECK(largest_difference(results(Cuda{.memory_limit = 80'000}, rows), expected) < 1e-9);
+  CHECK(largest_difference(results(Cuda(), moved_to_device(labelled, copies)), expected) < 1e-9);
 }
 
 }  // namespace snapml::test::on_backend

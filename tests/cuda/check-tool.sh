@@ -26,6 +26,12 @@ compare snapboost-classifier --num-round 20 --validation rows.csv
 compare random-forest-classifier --n-estimators 9
 compare logistic-regression --penalty l1 --path 10,1
 compare svm
+compare kmeans --drop colour
+for device in cpu cuda; do
+  "$snapml" search rows.csv rows.csv -k 3 --drop colour --algorithm brute --device $device |
+    cut -d, -f1,2 >"$device.csv"
+done
+cmp cpu.csv cuda.csv
 
 on_a_gpu() { "$snapml" train svm --device cuda "$@" rows.csv --target y -q -o model 2>&1; }
 on_a_gpu --device-ids 0 --device-memory 64

@@ -39,6 +39,19 @@ least=$(reported objective)
 on_ranks 2 "${path[@]}" -o ranks.model >report
 awk "BEGIN { exit ($(reported objective) / $least - 1) ^ 2 > 1e-8 }"
 
+numbers=(--drop 'colour,y')
+"$snapml" train kmeans rows.csv "${numbers[@]}" -o alone.model --labels - >alone.out
+on_ranks 3 train kmeans 'part-{rank}.csv' "${numbers[@]}" -o ranks.model --labels - >ranks.out
+cmp alone.out ranks.out
+"$snapml" search rows.csv part-0.csv -k 12 "${numbers[@]}" >alone.out
+on_ranks 3 search 'part-{rank}.csv' part-0.csv -k 12 "${numbers[@]}" >ranks.out
+cmp alone.out ranks.out
+"$snapml" train pca rows.csv "${numbers[@]}" --n-components 1 --json -o alone.model >report
+share=$(reported variance_kept)
+on_ranks 2 train pca rows.csv "${numbers[@]}" --n-components 1 --json -o ranks.model >report
+awk "BEGIN { exit ($(reported variance_kept) - $share) ^ 2 > 1e-20 }"
+refuses 'one process' on_ranks 2 train dbscan rows.csv "${numbers[@]}" -o none.model
+
 echo 1,2 >>part-2.csv
 refuses 'rank 2: part-2.csv, line 2992' on_ranks 3 "${boost[@]}" 'part-{rank}.csv' -o none.model
 refuses 'cannot write absent/none.model' on_ranks 2 "${boost[@]}" rows.csv -o absent/none.model

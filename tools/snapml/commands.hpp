@@ -8,14 +8,29 @@
 
 #include "snapml/backend/cpu/instruction_set.hpp"
 #include "snapml/comm/collectives.hpp"
+#include "snapml/core/points.hpp"
 #include "snapml/core/progress.hpp"
 #include "snapml/io/load_options.hpp"
+#include "snapml/neighbors/neighbors.hpp"
 
 namespace snapml::tool {
 
 enum class Precision { automatic, single, twice };
 
 enum class Device { cpu, cuda };
+
+struct SearchRequest {
+  std::string queries;
+  std::string vectors;
+  std::string costs;
+  std::optional<int> k;
+  std::optional<double> radius;
+  std::optional<int> act;
+  std::optional<Distance> metric;
+  std::optional<SearchAlgorithm> algorithm;
+  bool is_one_way = false;
+  bool scores = false;
+};
 
 struct Request {
   std::string estimator;
@@ -25,6 +40,9 @@ struct Request {
   std::string validation;
   std::string continue_from;
   std::string path;
+  std::string labels;
+  std::string centers;
+  SearchRequest search;
   std::map<std::string, std::string> parameters;
   Checkpoint checkpoint;
   /// It also holds the threads and the ranks.
@@ -38,10 +56,12 @@ struct Request {
   std::optional<int> tree;
   /// What `info` estimates memory for.
   std::optional<std::size_t> planned_ranks;
-  bool has_own_validation = false;
+  /// The validation data, or the queries.
+  bool has_own_second_file = false;
   bool is_alone = false;
   bool graphviz = false;
   bool leaves = false;
+  bool inverts = false;
   bool json = false;
   bool quiet = false;
   bool probabilities = false;
@@ -63,6 +83,8 @@ std::vector<EstimatorHelp> list_estimators();
 void train(const Request& request);
 void predict(const Request& request);
 void evaluate(const Request& request);
+void transform(const Request& request);
+void search(const Request& request);
 void convert(const Request& request);
 void info(const Request& request);
 

@@ -37,11 +37,6 @@ void add_data(const Request& request, SourceBytes source, Report& report,
   add_memory_estimate(report, request, source, data, not_zero + missing);
 }
 
-FileFormat format_of(const Request& request, const FileBytes& file) {
-  return request.reading.format ? *request.reading.format
-                                : detail::agree_on_format(request.ranks(), file);
-}
-
 SourceBytes measure_source(const Request& request, const FileBytes& file, FileFormat format) {
   const auto total = static_cast<double>(total_bytes(request, file));
   std::error_code not_a_file;
@@ -63,7 +58,8 @@ void print_tree(const Request& request, const FileBytes& file) {
         sink(request.graphviz ? estimator.export_graphviz(tree) : estimator.export_text(tree));
       });
     } else {
-      detail::fail<ParameterError>(request.data, " is a linear model, which has no trees");
+      detail::fail<ParameterError>(request.data, " is a ", std::string(estimator.name),
+                                   " model, which has no trees");
     }
   });
 }

@@ -74,6 +74,12 @@ void add_out_of_bag(Report& report, const CartModel& model) {
   if (!std::isnan(model.oob_score)) report.add("oob_score", model.oob_score);
 }
 
+void add_clusters(Report& report, const KMeansModel& model) {
+  report.add("n_clusters", model.centres.rows);
+  report.add("inertia", model.inertia);
+  report.add("n_iter", model.iterations);
+}
+
 const char* describe(StopReason reason) {
   constexpr std::array reasons{"last round", "early stopping", "cancelled", "convergence",
                                "rounding errors"};
@@ -148,6 +154,55 @@ void add_fit(Report& report, const LinearModel& model, const FitReport& fit, boo
     report.append("history.objective", *progress.objective);
     report.append("history.gap", *progress.gap);
   }
+}
+
+void add_model(Report& report, const KMeansModel& model, bool as_json) {
+  add_clusters(report, model);
+  add_schema(report, model.schema);
+  if (as_json) report.add("cluster_centers", model.centres);
+}
+
+void add_model(Report& report, const DbscanModel& model, bool as_json) {
+  add_fit(report, model, {}, as_json);
+  report.add("rows", model.labels.size());
+  add_schema(report, model.schema);
+  if (!as_json) return;
+  report.add("labels", model.labels);
+  report.add("core_sample_indices", std::vector<std::int64_t>(model.core_sample_indices.begin(),
+                                                              model.core_sample_indices.end()));
+}
+
+void add_model(Report& report, const ProjectionModel& model, bool as_json) {
+  add_fit(report, model, {}, as_json);
+  add_schema(report, model.schema);
+  if (!as_json) return;
+  report.add("mean", model.mean);
+  report.add("components", model.components);
+}
+
+void add_fit(Report& report, const KMeansModel& model, const FitReport& fit, bool /*as_json*/) {
+  add_clusters(report, model);
+  report.add("stopped_by", describe(fit.stop_reason));
+}
+
+void add_fit(Report& report, const DbscanModel& model, const FitReport& /*fit*/, bool /*as_json*/) {
+  report.add("n_clusters", model.clusters);
+  report.add("core_rows", model.core_sample_indices.size());
+  report.add("noise_rows", static_cast<std::size_t>(std::count(
+                               model.labels.begin(), model.labels.end(), DbscanModel::noise)));
+}
+
+void add_fit(Report& report, const ProjectionModel& model, const FitReport& /*fit*/, bool as_json) {
+  const auto add = [&](const char* name, std::vector<double> values) {
+    if (!as_json) values.resize(std::min<std::size_t>(values.size(), 10));
+    report.add(name, values);
+  };
+  const std::vector<double> shares = model.explained_variance_ratio();
+  report.add("n_components", shares.size());
+  report.add("variance_kept", std::reduce(shares.begin(), shares.end()));
+  add("explained_variance", model.explained_variance);
+  add("explained_variance_ratio", shares);
+  add("singular_values", model.singular_values);
 }
 
 }  // namespace snapml::tool

@@ -1,7 +1,7 @@
-// Training on the device that the request names. The models come back as the CPU's estimators.
+// Work on the device that the request names. Models come back as the CPU's estimators.
 #pragma once
 
-#include "commands.hpp"
+#include "estimators.hpp"
 #include "snapml/cuda.hpp"
 #include "stop_signals.hpp"
 
@@ -28,6 +28,15 @@ inline void check_device(const Request& request) {
     detail::fail<DeviceError>(
         "this snapml has no CUDA backend; build it where nvcc is, or use --device cpu");
   }
+}
+
+/// Calls `work` with the request's backend.
+template <class Work>
+auto on_device(const Request& request, const Work& work) {
+  if constexpr (has_cuda) {
+    if (request.device == Device::cuda) return work(cuda_for(request));
+  }
+  return work(backend_for(request));
 }
 
 /// `fit` is given an estimator like this one on the request's device, and returns fitted ones.

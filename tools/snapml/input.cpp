@@ -10,6 +10,7 @@
 #include <iostream>
 #include <memory>
 
+#include "snapml/io/text_writers.hpp"
 #include "snapml/io/writing_together.hpp"
 
 namespace snapml::tool {
@@ -108,6 +109,36 @@ std::size_t total_bytes(const Request& request, const FileBytes& file) {
   return request.sum_over_ranks(counts ? file.bytes.size() : 0);
 }
 
+FileFormat format_of(const Request& request, const FileBytes& file) {
+  return request.reading.format ? *request.reading.format
+                                : detail::agree_on_format(request.ranks(), file);
+}
+
+LoadOptions options_like(const Schema& schema, const Request& request) {
+  LoadOptions options = request.reading;
+  options.own_file = request.has_own_second_file;
+  options.like = &schema;
+  options.target = options.weight = options.offset = {};
+  options.drop = options.categorical = {};
+  return options;
+}
+
+LoadOptions options_without_target(const Request& request, const FileBytes& file) {
+  LoadOptions options = request.reading;
+  const FileFormat format = format_of(request, file);
+  options.features_only = format == FileFormat::svmlight;
+  const bool is_table = format == FileFormat::csv || format == FileFormat::tsv;
+  if (is_table && !options.target.empty())
+    options.drop.push_back(std::exchange(options.target, {}));
+  return options;
+}
+
+Precision precision_for_arithmetic(const Request& request, const FileBytes& file) {
+  const bool is_small =
+      request.precision == Precision::automatic && total_bytes(request, file) < 8 << 20;
+  return is_small ? Precision::twice : request.precision;
+}
+
 AnyDataset read_data(const FileBytes& file, const LoadOptions& options, Precision precision) {
   if (precision == Precision::single) return load<float>(file, options);
   if (precision == Precision::twice) return load<double>(file, options);
@@ -122,6 +153,12 @@ std::size_t note_dropped_rows(const Request& request, const std::string& file,
               << " with no target\n";
   }
   return rows;
+}
+
+void note_empty_rows(const Request& request, const std::string& file, std::size_t own_rows) {
+  if (const std::size_t rows = request.sum_over_ranks(own_rows); rows > 0)
+    std::cerr << "snapml: " << file
+              << " has rows with no value at all, which get no prediction: " << rows << '\n';
 }
 
 void check_output(const Request& request, const std::string& output,
@@ -146,6 +183,25 @@ void write_output(const Request& request, detail::FunctionRef<void(const ByteSin
   if (!is_standard_stream(request.output))
     return detail::write_on_first_rank(request.ranks(), request.output, produce);
   detail::write_to_descriptor(STDOUT_FILENO, "standard output", produce);
+}
+
+void write_csv(const Request& request, const std::string& header, std::size_t rows,
+               std::size_t columns,
+               detail::FunctionRef<void(std::string&, std::size_t)> append_line) {
+  write_output(request, [&](const ByteSink& sink) {
+    // Nothing is written unless every rank has its predictions.
+    request.ranks().sum({});
+    sink(header + '\n');
+    detail::write_in_turn(request.ranks(), sink, [&](const ByteSink& own) {
+      detail::write_lines(own, detail::ThreadTeam(request.reading.threads), rows, columns,
+                          append_line);
+    });
+  });
+}
+
+void write_clusters(const Request& request, const std::vector<std::int64_t>& labels) {
+  write_csv(request, "cluster", labels.size(), 1,
+            [&](std::string& line, std::size_t row) { detail::append_number(line, labels[row]); });
 }
 
 }  // namespace snapml::tool

@@ -18,11 +18,25 @@ FileBytes open_model(const Request& request, const std::string& path);
 /// Of all the ranks' files, with a file that they share counted once.
 std::size_t total_bytes(const Request& request, const FileBytes& file);
 
+FileFormat format_of(const Request& request, const FileBytes& file);
+
+/// A file that goes with a model, or with a training file, has its columns settled by that.
+LoadOptions options_like(const Schema& schema, const Request& request);
+
+/// For rows whose target, if the request names one, is only to be left out.
+LoadOptions options_without_target(const Request& request, const FileBytes& file);
+
+/// Products magnify rounding, and a small file costs nothing in doubles.
+Precision precision_for_arithmetic(const Request& request, const FileBytes& file);
+
 AnyDataset read_data(const FileBytes& file, const LoadOptions& options, Precision precision);
 
 /// Says on standard error how many rows of all ranks had no target, and returns that.
 std::size_t note_dropped_rows(const Request& request, const std::string& file,
                               std::size_t own_rows);
+
+/// Says the same of rows that have no value at all, and so get no result.
+void note_empty_rows(const Request& request, const std::string& file, std::size_t own_rows);
 
 /// Refuses, before any work is done, an output that cannot be written or would replace an input.
 void check_output(const Request& request, const std::string& output,
@@ -31,6 +45,13 @@ void check_output(const Request& request, const std::string& output,
 /// Rank 0 writes the request's output, which is standard output if it is "-" or nothing. A file is
 /// replaced in one step.
 void write_output(const Request& request, detail::FunctionRef<void(const ByteSink&)> produce);
+
+/// The lines of all ranks, in order. `columns` is about how many numbers one has.
+void write_csv(const Request& request, const std::string& header, std::size_t rows,
+               std::size_t columns,
+               detail::FunctionRef<void(std::string&, std::size_t)> append_line);
+
+void write_clusters(const Request& request, const std::vector<std::int64_t>& labels);
 
 /// Returns how many rows of all ranks had none.
 template <class Scalar>

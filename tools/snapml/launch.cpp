@@ -42,10 +42,10 @@ void name_own_files(Request& request) {
   const Communicator& ranks = request.ranks();
   const auto has_mark = [](const std::string& path) { return path.find(rank_mark) != path.npos; };
   request.reading.own_file = has_mark(request.data);
-  request.has_own_validation = has_mark(request.validation);
-  if (request.is_alone && (request.reading.own_file || request.has_own_validation))
+  request.has_own_second_file = has_mark(request.validation) || has_mark(request.search.queries);
+  if (request.is_alone && (request.reading.own_file || request.has_own_second_file))
     fail<ParameterError>("with --no-mpi there is no rank for ", rank_mark, " to stand for");
-  for (std::string* path : {&request.data, &request.validation}) {
+  for (std::string* path : {&request.data, &request.validation, &request.search.queries}) {
     if (*path == "-" && ranks.size() > 1)
       fail<ParameterError>("only one rank has standard input; name a file");
     if (const std::string next = for_rank(*path, ranks.size());
@@ -53,7 +53,7 @@ void name_own_files(Request& request) {
       std::cerr << "snapml: warning: " << next << " is not read, for want of a rank\n";
     *path = for_rank(*path, ranks.rank());
   }
-  for (const std::string* path : {&request.output, &request.checkpoint.path}) {
+  for (const std::string* path : {&request.output, &request.checkpoint.path, &request.labels}) {
     if (has_mark(*path))
       fail<ParameterError>(*path, " has ", rank_mark, ", which is only for data that is read");
   }

@@ -107,6 +107,26 @@ void add_precision(CLI::App* command, Request& request) {
       "How features are held; auto is float unless that would merge values");
 }
 
+void add_hardware_options(CLI::App* command, Request& request) {
+  add_choice<Device>(command, "--device", request.device,
+                     {{"cpu", Device::cpu}, {"cuda", Device::cuda}}, "Where to work");
+  command
+      ->add_option("--device-ids", request.device_ids,
+                   "The GPUs to use, which a host's ranks share out. A forest takes them all, and "
+                   "other models the first")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("N,...");
+  command
+      ->add_option("--device-memory", request.device_megabytes,
+                   "The most to use on each GPU; by default, whatever is free")
+      ->check(CLI::Range(1, 1 << 30))
+      ->type_name("MiB");
+  add_enumeration(command, "--instruction-set", request.instruction_set,
+                  "By default, the widest that the processor has");
+  add_precision(command, request);
+}
+
 /// Every estimator's parameters are flags of `train`. One that it lacks is refused by name.
 void add_parameters(CLI::App* command, Request& request,
                     const snapml::tool::EstimatorHelp& estimator) {
@@ -162,7 +182,7 @@ void add_train(CLI::App& app, Request& request) {
       ->type_name("DATA");
   command
       ->add_option("--continue-from", request.continue_from,
-                   "A model to add rounds to or, if it is linear, to start from")
+                   "A model to add rounds to or, if it is linear or kmeans, to start from")
       ->type_name("MODEL");
   command
       ->add_option("--path", request.path,
@@ -181,29 +201,78 @@ void add_train(CLI::App& app, Request& request) {
       ->check(CLI::NonNegativeNumber)
       ->needs(checkpoint)
       ->type_name("SECONDS");
-  add_choice<Device>(command, "--device", request.device,
-                     {{"cpu", Device::cpu}, {"cuda", Device::cuda}}, "Where to train");
   command
-      ->add_option("--device-ids", request.device_ids,
-                   "The GPUs to use, which a host's ranks share out. A forest takes them all, and "
-                   "other models the first")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->type_name("N,...");
+      ->add_option("--labels", request.labels,
+                   "Where to write each row's cluster, as CSV; - for standard output")
+      ->type_name("FILE");
   command
-      ->add_option("--device-memory", request.device_megabytes,
-                   "The most to use on each GPU; by default, whatever is free")
-      ->check(CLI::Range(1, 1 << 30))
-      ->type_name("MiB");
-  add_enumeration(command, "--instruction-set", request.instruction_set,
-                  "By default, the widest that the processor has");
-  add_precision(command, request);
+      ->add_option("--centers", request.centers,
+                   "Rows for kmeans to start from, one for each cluster")
+      ->excludes("--continue-from")
+      ->type_name("DATA");
+  add_hardware_options(command, request);
   command->add_flag("--json", request.json, "Print the report as JSON, with the history");
   command->add_flag("-q,--quiet", request.quiet, "Print no progress bar and no report");
   add_reading_options(command, request);
   for (const auto& estimator : estimators) add_parameters(command, request, estimator);
   command->footer(
       "Example: snapml train snapboost-regressor houses.csv --target price -o houses.model");
+}
+
+void add_output(CLI::App* command, Request& request) {
+  command->add_option("-o,--output", request.output, "By default, standard output")
+      ->type_name("FILE");
+}
+
+template <class Number>
+CLI::Option* add_number(CLI::App* command, const std::string& flag,
+                        std::optional<Number>& destination, const std::string& help) {
+  return command->add_option_function<Number>(
+      flag, [&destination](Number number) { destination = number; }, help);
+}
+
+void add_search(CLI::App& app, Request& request) {
+  snapml::tool::SearchRequest& search = request.search;
+  CLI::App* command = app.add_subcommand("search", "Write each query's nearest rows, as CSV");
+  command->add_option("DATA", request.data, "The rows to search; - for standard input")
+      ->required()
+      ->type_name("");
+  command
+      ->add_option("QUERIES", search.queries, "Columns are matched by name where there are names")
+      ->required()
+      ->type_name("");
+  add_number(command, "-k,--n-neighbors", search.k, "How many rows to find for each query")
+      ->check(CLI::PositiveNumber)
+      ->type_name("N");
+  add_number(command, "--radius", search.radius,
+             "Find all the rows within this distance, or with at least this product, instead")
+      ->excludes("-k")
+      ->type_name("R");
+  add_enumeration(command, "--metric", search.metric,
+                  "Between rows, or between word vectors; by default euclidean");
+  add_enumeration(command, "--algorithm", search.algorithm,
+                  "Both are exact; by default, the quicker");
+  command
+      ->add_option("--vectors", search.vectors,
+                   "Search by Word Mover's Distance. Row i of this table is the place of column i")
+      ->type_name("DATA");
+  command
+      ->add_option(
+          "--costs", search.costs,
+          "Search by Earth Mover's Distance. This table has the cost from each column to each")
+      ->excludes("--vectors", "--metric")
+      ->type_name("DATA");
+  add_number(command, "--act", search.act,
+             "For those two, how many nearest bins have limited room; by default 0")
+      ->type_name("N");
+  command->add_flag("--one-way", search.is_one_way,
+                    "For those two, move only the rows onto the queries");
+  command->add_flag("--score", search.scores,
+                    "Print the precision at k, by the files' targets, on standard error");
+  add_output(command, request);
+  add_hardware_options(command, request);
+  add_reading_options(command, request);
+  command->footer("Example: snapml search items.csv wanted.csv -k 10 --metric cosine --drop id");
 }
 
 CLI::App* add_model_command(CLI::App& app, Request& request, const std::string& name,
@@ -230,11 +299,18 @@ void add_commands(CLI::App& app, Request& request) {
       ->add_flag("--leaves", request.leaves,
                  "Write the leaf that the row reaches in each tree instead")
       ->excludes(proba);
-  command->add_option("-o,--output", request.output, "By default, standard output")
-      ->type_name("FILE");
+  add_output(command, request);
 
   command = add_model_command(app, request, "evaluate", "Measure a model on labelled data");
   command->add_flag("--json", request.json, "Print JSON");
+
+  command =
+      add_model_command(app, request, "transform",
+                        "Write each row's components, or its distances to the centres, as CSV");
+  command->add_flag("--inverse", request.inverts, "Take components back to the original columns");
+  add_output(command, request);
+
+  add_search(app, request);
 
   command = app.add_subcommand("convert", "Write data in another format");
   command->add_option("DATA", request.data, "The file to read; - for standard input")
@@ -292,11 +368,11 @@ int run(int count, char** arguments) {
     return app.exit(error) == 0 ? 0 : usage_error;
   }
   namespace tool = snapml::tool;
-  const std::map<std::string, tool::Command> commands{{"train", tool::train},
-                                                      {"predict", tool::predict},
-                                                      {"evaluate", tool::evaluate},
-                                                      {"convert", tool::convert},
-                                                      {"info", tool::info}};
+  const std::map<std::string, tool::Command> commands{
+      {"train", tool::train},       {"predict", tool::predict},
+      {"evaluate", tool::evaluate}, {"transform", tool::transform},
+      {"search", tool::search},     {"convert", tool::convert},
+      {"info", tool::info}};
   if (!app.get_subcommands().empty())
     return tool::launch(request, commands.at(app.get_subcommands()[0]->get_name()));
   std::cerr << app.help();

@@ -74,6 +74,10 @@ void Report::add(const std::string& name, const std::vector<double>& numbers) {
   place(name) = numbers;
 }
 
+void Report::add(const std::string& name, const std::vector<std::int64_t>& numbers) {
+  place(name) = numbers;
+}
+
 void Report::add(const std::string& name, const Table& rows) {
   for (std::size_t row = 0; row < rows.rows; ++row) {
     place(name).push_back(std::vector(rows.row(row).begin(), rows.row(row).end()));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
@@ -24,6 +25,7 @@ class Report {
   void add(const std::string& name, double number);
   void add(const std::string& name, const std::vector<std::string>& texts);
   void add(const std::string& name, const std::vector<double>& numbers);
+  void add(const std::string& name, const std::vector<std::int64_t>& numbers);
   void add(const std::string& name, const Table& rows);
   void add_flag(const std::string& name, bool flag);
 

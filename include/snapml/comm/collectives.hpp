@@ -93,6 +93,20 @@ std::vector<T> gather_items(Communicator& ranks, std::vector<T> items) {
   return all;
 }
 
+/// The least `count` of all ranks' items, or all if there are fewer, in order.
+template <class T>
+std::vector<T> least_of_all_ranks(Communicator& ranks, std::vector<T> items, std::size_t count) {
+  const auto keep_least = [&] {
+    const auto end = items.begin() + static_cast<std::ptrdiff_t>(std::min(count, items.size()));
+    std::partial_sort(items.begin(), end, items.end());
+    items.erase(end, items.end());
+  };
+  keep_least();
+  items = gather_items(ranks, std::move(items));
+  keep_least();
+  return items;
+}
+
 /// The run of `count` items that falls to this rank.
 inline Interval own_part(const Communicator& ranks, std::size_t count) {
   return even_part(count, ranks.size(), ranks.rank());

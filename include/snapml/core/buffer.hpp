@@ -43,6 +43,22 @@ class RawMemory {
   static constexpr std::size_t huge_page = std::size_t{2} << 20;
 };
 
+/// Starts a std::vector on a cache line.
+template <class T>
+struct LineAllocator {
+  using value_type = T;
+
+  LineAllocator() = default;
+  template <class Other>
+  LineAllocator(LineAllocator<Other> /*other*/) {}
+
+  T* allocate(std::size_t count) {
+    return static_cast<T*>(RawMemory::allocate(count * sizeof(T)).release());
+  }
+  void deallocate(T* items, std::size_t count) { RawMemory::Release{count * sizeof(T)}(items); }
+  bool operator==(const LineAllocator&) const = default;
+};
+
 /// An array that starts on a cache line and is not initialised.
 template <class T>
 class Buffer {

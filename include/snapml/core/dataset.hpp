@@ -111,6 +111,26 @@ struct Dataset {
 
 namespace detail {
 
+/// `who` is the subject and verb of what the error says.
+[[gnu::cold]] inline void check_finite_cell(const Schema& schema, std::optional<std::size_t> row,
+                                            std::size_t column, double value, const char* who) {
+  if (std::abs(value) <= limits::cell_size) return;
+  fail<DataError>(row ? concat("row ", *row, " of ") : "", "column ", schema.column_label(column),
+                  " is ", std::isnan(value) ? "missing (NaN)" : to_text(value), "; ", who,
+                  " a finite number there, of size at most ", limits::cell_size);
+}
+
+inline void check_weights(std::size_t rows, const Values& weights) {
+  if (!weights.empty() && weights.size() != rows) {
+    fail<DataError>(rows, " rows have ", weights.size(), " weights");
+  }
+  for (std::size_t row = 0; row < weights.size(); ++row) {
+    if (std::isfinite(weights[row]) && weights[row] >= 0) continue;
+    fail<DataError>("the weight of row ", row, " is ", weights[row],
+                    "; it must be finite and not negative");
+  }
+}
+
 /// Refuses targets and weights that no estimator could use.
 [[gnu::cold]] inline void check_targets(std::size_t rows, const Values& targets,
                                         const Values& weights, const Names& class_names) {
@@ -118,13 +138,9 @@ namespace detail {
     fail<DataError>("the data has no target; say which column holds it");
   }
   if (targets.size() != rows) fail<DataError>(rows, " rows have ", targets.size(), " targets");
-  if (!weights.empty() && weights.size() != rows) {
-    fail<DataError>(rows, " rows have ", weights.size(), " weights");
-  }
+  check_weights(rows, weights);
   // A finite sum of squares vouches for every term.
-  if (class_names.empty() && weights.empty() &&
-      std::isfinite(dot(targets.data(), targets.data(), rows)))
-    return;
+  if (class_names.empty() && std::isfinite(dot(targets.data(), targets.data(), rows))) return;
   const auto classes = static_cast<double>(class_names.size());
   for (std::size_t row = 0; row < rows; ++row) {
     const double target = targets[row];
@@ -133,10 +149,6 @@ namespace detail {
     }
     if (classes > 0 && (target < 0 || target >= classes || target != std::floor(target))) {
       fail<DataError>("the label of row ", row, " is ", target, ", which names no class");
-    }
-    if (const double weight = weights.at_or(row, 1); !std::isfinite(weight) || weight < 0) {
-      fail<DataError>("the weight of row ", row, " is ", weight,
-                      "; it must be finite and not negative");
     }
   }
 }

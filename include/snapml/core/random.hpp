@@ -24,7 +24,9 @@ enum class Draw : std::uint64_t {
   frequencies,
   phases,
   bootstrap,
-  hash
+  hash,
+  centres,
+  basis
 };
 
 class RandomKey {

@@ -81,6 +81,11 @@ struct Table {
   std::span<const double> row(std::size_t index) const {
     return {&values[index * columns], columns};
   }
+
+  template <class Archive, class Self>
+  static void transfer(Archive& archive, Self& self) {
+    archive(self.rows, self.columns, self.values);
+  }
 };
 
 }  // namespace snapml

@@ -1,7 +1,9 @@
 // Arithmetic on the host's vectors.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstring>
 #include <span>
 #include <vector>
@@ -13,6 +15,11 @@
 namespace snapml::detail {
 
 using Vector = std::vector<double>;
+
+inline bool all_finite(const Vector& values) {
+  return std::all_of(values.begin(), values.end(),
+                     [](double value) { return std::isfinite(value); });
+}
 
 inline double dot(const double* a, const double* b, std::size_t size) {
   std::array<Doubles, 4> sums{};

@@ -3,8 +3,8 @@
 
 #include "snapml/backend/cpu/cpu.hpp"
 #include "snapml/ensemble/snapboost_trainer.hpp"
-#include "snapml/estimator/estimator.hpp"
 #include "snapml/estimator/predictors.hpp"
+#include "snapml/estimator/supervised.hpp"
 #include "snapml/tree/tree_inspector.hpp"
 
 namespace snapml {
@@ -28,7 +28,7 @@ struct SnapBoostTypes {
 
 template <class Derived, class Scalar, class Backend>
 class SnapBoostEstimator
-    : public TreeInspector<Estimator<Derived, SnapBoostTypes, Scalar, Backend>> {
+    : public TreeInspector<Supervised<Derived, SnapBoostTypes, Scalar, Backend>> {
   friend Estimator<Derived, SnapBoostTypes, Scalar, Backend>;
 
  public:

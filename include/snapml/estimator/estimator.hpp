@@ -1,4 +1,4 @@
-// What all supervised estimators have in common.
+// What all estimators have in common.
 #pragma once
 
 #include <memory>
@@ -9,8 +9,6 @@
 #include "snapml/core/progress.hpp"
 #include "snapml/estimator/fitted.hpp"
 #include "snapml/io/model_file.hpp"
-#include "snapml/metrics/scored_rows.hpp"
-#include "snapml/training/labelled_rows.hpp"
 #include "snapml/training/together.hpp"
 
 namespace snapml::detail {
@@ -25,57 +23,15 @@ class Estimator : public Fitted<typename Family::Model, ScalarType, Backend> {
   using Parameters = typename Family::Parameters;
   using Options = typename Family::template Options<Scalar>;
 
-  /// Whether a classifier's raw scores are margins, and not logits.
-  static constexpr bool has_margins = false;
-
   explicit Estimator(Parameters parameters = {}, Backend backend = {})
       : Estimator::Fitted(std::move(backend)), parameters_(std::move(parameters)) {}
 
   /// If it throws, the estimator keeps the model that it had.
-  Derived& fit(const Dataset<Scalar>& data, const Options& options = {}) {
+  Derived& fit(const Rows<Scalar>& data, const Options& options = {}) {
     FitReport report;
     Model model = static_cast<const Derived&>(*this).train(data, options, report);
     adopt(std::move(model), std::move(report));
     return static_cast<Derived&>(*this);
-  }
-
-  /// `targets` is a container or Eigen vector of numbers or, for a classifier, of strings.
-  template <class Targets>
-  Derived& fit(const MatrixView<Scalar>& features, const Targets& targets,
-               const Options& options = {}) {
-    Dataset<Scalar> data;
-    or_self(options.communicator).tell_if_failing([&] {
-      if constexpr (requires {
-                      targets.size_bytes();
-                      requires std::is_arithmetic_v<typename Targets::value_type>;
-                    }) {
-        // A span may be of a device's memory, and so cannot be converted before the backend sees
-        // it.
-        data = Dataset<Scalar>(
-            features,
-            this->backend().admit(std::span<const typename Targets::value_type>(targets)));
-      } else {
-        data = Dataset<Scalar>(features, targets);
-      }
-    });
-    return fit(data, options);
-  }
-
-  /// The usual metrics for the kind of model, over the rows of all ranks.
-  std::vector<Metric> evaluate(const Dataset<Scalar>& data,
-                               Communicator* communicator = nullptr) const {
-    Communicator& ranks = or_self(communicator);
-    return make_together(ranks, [&] {
-      check_same_model(ranks, &this->model());
-      const Backend own = this->backend().for_rank(ranks.node());
-      const Dataset<Scalar> admitted = own.admit(data);
-      check_targets(admitted);
-      const LabelledRows<Scalar> rows(admitted, this->model());
-      return ScoredRows(own.host_team(), ranks, this->model().loss,
-                        as_numbers(rows.targets(), data.rows()), rows.data.weights,
-                        raw_scores(own, this->model(), rows.data))
-          .summary(Derived::has_margins);
-    });
   }
 
   const Parameters& parameters() const { return parameters_; }
@@ -101,7 +57,9 @@ class Estimator : public Fitted<typename Family::Model, ScalarType, Backend> {
     Derived estimator(Parameters{}, std::move(backend));
     auto model = std::make_shared<Model>();
     file.read(Derived::name, estimator.parameters_, *model);
-    if (model->is_classifier() != Derived::is_classifier) file.refuse();
+    if constexpr (requires { Derived::is_classifier; }) {
+      if (model->is_classifier() != Derived::is_classifier) file.refuse();
+    }
     estimator.set_model(std::move(model));
     return estimator;
   }

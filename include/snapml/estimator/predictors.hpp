@@ -5,14 +5,52 @@
 
 #include <array>
 
+#include "snapml/core/threads.hpp"
 #include "snapml/estimator/fitted.hpp"
+#include "snapml/training/supervised_model.hpp"
 
 namespace snapml::detail {
 
 template <class Base>
-class Regressor : public Base {
+class Scorer : public Base {
  public:
   using Base::Base;
+  using typename Base::Scalar;
+
+  /// The scores before the link, with the dataset's offsets if it has any.
+  Table predict_raw(const Rows<Scalar>& rows) const {
+    const auto& fitted = this->model();
+    const Dataset<Scalar>& data = this->backend().template admit<Scalar>(rows);
+    check_offsets(data.rows(), fitted.loss.outputs, data.offsets);
+    return raw_scores(this->backend(), fitted, conform(data, fitted.schema));
+  }
+
+ protected:
+  /// Calls `work` for runs of the rows. A small batch does not pay for a thread team.
+  void for_each_run(std::size_t rows, FunctionRef<void(Interval)> work) const {
+    constexpr std::size_t run = 4096;
+    if (rows <= run) return work({0, rows});
+    this->backend().host_team().run_blocks(rows, run,
+                                           [&](Interval some, std::size_t) { work(some); });
+  }
+
+  /// Raw scores after the link.
+  Table predict_linked(const Rows<Scalar>& rows) const {
+    Table scores = predict_raw(rows);
+    const Loss& loss = this->model().loss;
+    if (loss.link() == Link::identity) return scores;
+    for_each_run(scores.rows, [&](Interval some) {
+      for (std::size_t row = some.begin; row < some.end; ++row)
+        loss.apply_link(scores.row(row).data());
+    });
+    return scores;
+  }
+};
+
+template <class Base>
+class Regressor : public Scorer<Base> {
+ public:
+  using Scorer<Base>::Scorer;
   using typename Base::Scalar;
   static constexpr bool is_classifier = false;
 
@@ -30,9 +68,9 @@ class Regressor : public Base {
 };
 
 template <class Base>
-class Classifier : public Base {
+class Classifier : public Scorer<Base> {
  public:
-  using Base::Base;
+  using Scorer<Base>::Scorer;
   using typename Base::Scalar;
   static constexpr bool is_classifier = true;
 

@@ -14,14 +14,11 @@
 
 namespace snapml::detail {
 
-/// Refuses a cell that a linear model cannot use. The limit keeps sums of squares finite.
+/// Refuses a cell that a linear model cannot use.
 [[gnu::cold]] inline void check_cell(const Schema& schema, std::optional<std::size_t> row,
                                      std::size_t column, double value) {
-  constexpr double largest = 1e140;
-  if (std::abs(value) <= largest || schema.is_categorical(column)) return;
-  fail<DataError>(row ? concat("row ", *row, " of ") : "", "column ", schema.column_label(column),
-                  " is ", std::isnan(value) ? "missing (NaN)" : to_text(value),
-                  "; a linear model needs a finite number there, of size at most ", largest);
+  if (!schema.is_categorical(column))
+    check_finite_cell(schema, row, column, value, "a linear model needs");
 }
 
 /// Rows are encoded, and then perhaps turned into random Fourier features. Encoding gives each

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "snapml/backend/cpu/cpu.hpp"
-#include "snapml/estimator/estimator.hpp"
 #include "snapml/estimator/predictors.hpp"
+#include "snapml/estimator/supervised.hpp"
 #include "snapml/linear/linear_trainer.hpp"
 
 namespace snapml {
@@ -28,9 +28,9 @@ struct LinearTypes {
 };
 
 template <class Derived, LinearFamily family, class Scalar, class Backend>
-class LinearEstimator : public Estimator<Derived, LinearTypes, Scalar, Backend> {
-  using Base = Estimator<Derived, LinearTypes, Scalar, Backend>;
-  friend Base;
+class LinearEstimator : public Supervised<Derived, LinearTypes, Scalar, Backend> {
+  using Base = Supervised<Derived, LinearTypes, Scalar, Backend>;
+  friend Estimator<Derived, LinearTypes, Scalar, Backend>;
 
  public:
   using Base::Base;

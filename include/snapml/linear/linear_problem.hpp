@@ -5,9 +5,9 @@
 #include <numeric>
 
 #include "snapml/backend/linear.hpp"
-#include "snapml/comm/collectives.hpp"
 #include "snapml/core/matrix_view.hpp"
 #include "snapml/core/schema.hpp"
+#include "snapml/training/column_moments.hpp"
 
 namespace snapml::detail {
 
@@ -173,20 +173,8 @@ class LinearProblem {
     }
   }
 
-  /// Each rank merges the moments of some columns.
-  ColumnMoments measure_all_ranks() {
-    ColumnMoments own = design.measure_columns();
-    if (ranks.size() == 1) return own;
-    std::vector<ColumnMoments> parts;
-    for (std::size_t rank = 0; rank < ranks.size(); ++rank)
-      parts.push_back(own.of_columns(even_part(columns, ranks.size(), rank)));
-    own = merged(exchange_values(ranks, std::move(parts)));
-    return {own.weight, gather_items(ranks, std::move(own.means)),
-            gather_items(ranks, std::move(own.scatters))};
-  }
-
   void profile_columns(FunctionRef<void()> refuse_cells) {
-    ColumnMoments moments = measure_all_ranks();
+    ColumnMoments moments = moments_of_all_ranks(ranks, design.measure_columns());
     weight = moments.weight;
     centres = std::move(moments.means);
     variances = std::move(moments.scatters);

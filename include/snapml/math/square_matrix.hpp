@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "snapml/core/buffer.hpp"
 #include "snapml/core/vector_algebra.hpp"
 
 namespace snapml::detail {
@@ -52,7 +53,7 @@ class SquareMatrix {
  private:
   std::size_t size_;
   std::size_t stride_;
-  Vector cells_;
+  std::vector<double, LineAllocator<double>> cells_;
 };
 
 }  // namespace snapml::detail

@@ -10,11 +10,6 @@
 
 namespace snapml::detail {
 
-inline bool all_finite(const std::vector<double>& values) {
-  return std::all_of(values.begin(), values.end(),
-                     [](double value) { return std::isfinite(value); });
-}
-
 /// What every trained classifier and regressor knows of its columns and targets.
 struct SupervisedModel {
   Schema schema;

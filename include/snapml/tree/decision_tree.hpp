@@ -2,8 +2,8 @@
 #pragma once
 
 #include "snapml/backend/cpu/cpu.hpp"
-#include "snapml/estimator/estimator.hpp"
 #include "snapml/estimator/predictors.hpp"
+#include "snapml/estimator/supervised.hpp"
 #include "snapml/tree/cart_trainer.hpp"
 #include "snapml/tree/tree_inspector.hpp"
 
@@ -29,7 +29,7 @@ struct CartTypes {
 
 template <class Derived, class Parameters, class Scalar, class Backend>
 class CartEstimator
-    : public TreeInspector<Estimator<Derived, CartTypes<Parameters>, Scalar, Backend>> {
+    : public TreeInspector<Supervised<Derived, CartTypes<Parameters>, Scalar, Backend>> {
   friend Estimator<Derived, CartTypes<Parameters>, Scalar, Backend>;
 
  public:

@@ -10,6 +10,8 @@
 #include "snapml/backend/cpu/column_descent.hpp"
 #include "snapml/backend/cpu/dual_descent.hpp"
 #include "snapml/backend/cpu/linear_prediction.hpp"
+#include "snapml/backend/cpu/points/projector.hpp"
+#include "snapml/backend/cpu/points/shipper.hpp"
 #include "snapml/backend/cpu/prediction/tree_prediction.hpp"
 #include "snapml/backend/cpu/tree_builder.hpp"
 #include "snapml/core/dataset.hpp"
@@ -33,9 +35,12 @@ struct Cpu {
   using Design = detail::cpu::Design;
   using DualDescent = detail::cpu::DualDescent;
   using ColumnDescent = detail::cpu::ColumnDescent;
+  using PointSet = detail::cpu::PointSet;
+  using Projector = detail::cpu::Projector;
 
   /// The threads for work that a trainer does on the host.
   detail::ThreadTeam host_team() const { return detail::ThreadTeam(threads); }
+  detail::Host host() const { return {host_team(), instruction_set_in_use()}; }
 
   /// This backend, with what was left to it cut down to one rank's share of the machine.
   Cpu for_rank(NodeShare node) const {
@@ -183,6 +188,16 @@ struct Cpu {
                      std::size_t outputs, double scale, Cell* cells) const {
     detail::cpu::write_cosines(share_rows(matrix, frequencies.size() / outputs - 1, outputs),
                                frequencies, outputs, scale, cells);
+  }
+
+  PointSet make_point_set(const detail::Space& space) const { return {host(), space}; }
+  Projector make_projector(const detail::Points& points) const { return {host(), points}; }
+
+  /// Writes a row of totals for each source, with one for each target.
+  void ship(const detail::Shipping& shipping, double* totals) const {
+    const detail::Host own = host();
+    shipping.ground.bins.holds_floats() ? detail::cpu::Shipper<float>(own, shipping).ship(totals)
+                                        : detail::cpu::Shipper<double>(own, shipping).ship(totals);
   }
 
  private:

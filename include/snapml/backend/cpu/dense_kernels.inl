@@ -1,6 +1,8 @@
 // Products of dense tiles, whose widths are whole vectors. Included by kernels.hpp.
 // Vectors are kept in plain arrays, because a template argument would lose their attribute.
 
+#include "snapml/backend/cpu/lane_kernels.inl"
+
 template <class Real>
 struct Dense {
   static constexpr std::size_t lanes = vector_bytes / sizeof(Real);
@@ -149,17 +151,9 @@ struct Dense {
     for (; i < size; ++i) target[i] += factor * source[i];
   }
 
-  /// Floats may be read as doubles.
   template <class Cell>
   [[gnu::always_inline]] static Reals load(const Cell* address) {
-    Reals vector;
-    if constexpr (std::is_same_v<Cell, Real>) {
-      std::memcpy(&vector, address, sizeof(vector));
-    } else {
-      SNAPML_UNROLL
-      for (std::size_t lane = 0; lane < lanes; ++lane) vector[lane] = address[lane];
-    }
-    return vector;
+    return Lanes<Real>::load(address);
   }
 
   [[gnu::always_inline]] static void add_to(const Reals& vector, double* __restrict sums) {

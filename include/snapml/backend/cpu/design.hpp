@@ -16,14 +16,7 @@ class Design {
 
   LinearCosts costs(std::size_t outputs) const { return features_->costs(outputs); }
 
-  ColumnMoments measure_columns() {
-    features_->choose_shifts(responses_.weights);
-    std::vector<ColumnMoments> parts(features_.parts());
-    features_.run([&](std::size_t part, Interval rows) {
-      parts[part] = features_->moments(rows, responses_.weights);
-    });
-    return merged(std::move(parts));
-  }
+  ColumnMoments measure_columns() { return features_.measure_columns(responses_.weights); }
 
   /// Each centre is a value of the matrix's scalar. `is_far` says that some centre is large beside
   /// its column's spread.

@@ -1,44 +1,12 @@
 // Included by ruler.hpp.
 
+#include "snapml/backend/cpu/lane_kernels.inl"
 #include "snapml/backend/cpu/permute_kernels.inl"
 
 template <class Real>
 struct For {
   using Reals [[gnu::vector_size(vector_bytes)]] = Real;
   static constexpr std::size_t lanes = vector_bytes / sizeof(Real);
-
-  /// Left to itself, g++ 12 may spill a mask at its own width and reload it wider, with stray bits.
-  template <class Mask>
-  [[gnu::always_inline]] static unsigned widened(Mask mask) {
-    asm("" : "+r"(mask));
-    return mask;
-  }
-
-  /// A bit for each lane of `low` that is below that of `high`.
-  template <class Vector>  // or nvcc would check every branch against `Reals`
-  [[gnu::always_inline]] static unsigned below(Vector low, Vector high) {
-#ifdef SNAPML_X86
-    constexpr bool single = sizeof(Real) == 4;
-    constexpr int less_than = 1;
-    constexpr int current_rounding = 4;
-    if constexpr (vector_bytes == 64 && single) {
-      return widened(__builtin_ia32_cmpps512_mask(low, high, less_than, 0xFFFF, current_rounding));
-    } else if constexpr (vector_bytes == 64) {
-      return widened(__builtin_ia32_cmppd512_mask(low, high, less_than, 0xFF, current_rounding));
-    } else if constexpr (vector_bytes == 32 && single) {
-      return static_cast<unsigned>(__builtin_ia32_movmskps256((Vector)(low < high)));
-    } else if constexpr (vector_bytes == 32) {
-      return static_cast<unsigned>(__builtin_ia32_movmskpd256((Vector)(low < high)));
-    } else if constexpr (single) {
-      return static_cast<unsigned>(__builtin_ia32_movmskps((Vector)(low < high)));
-    }
-#endif
-    unsigned bits = 0;
-    SNAPML_UNROLL
-    for (std::size_t lane = 0; lane < lanes; ++lane)
-      bits |= unsigned{low[lane] < high[lane]} << lane;
-    return bits;
-  }
 
   /// How many of a sorted group are below a value. None is below NaN.
   [[gnu::always_inline]] static std::size_t count_below(const Real* group, Real value) {
@@ -47,7 +15,7 @@ struct For {
     for (std::size_t i = 0; i < Ruler::group; i += lanes) {
       Reals some;
       std::memcpy(&some, group + i, vector_bytes);
-      bits |= below(some, value - Reals{}) << i;
+      bits |= Lanes<Real>::below(some, value - Reals{}) << i;
     }
     return static_cast<std::size_t>(vector_bytes > 16 ? __builtin_popcount(bits)
                                                       : __builtin_ctz(~bits));

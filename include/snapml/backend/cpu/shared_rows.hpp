@@ -45,6 +45,15 @@ class SharedRows {
     team_.run(parts(), [&](std::size_t index, std::size_t) { work(index, part(index)); });
   }
 
+  ColumnMoments measure_columns(std::span<const double> weights) const {
+    features_->choose_shifts(weights);
+    std::vector<ColumnMoments> of_parts(parts());
+    run([&](std::size_t index, Interval rows) {
+      of_parts[index] = features_->moments(rows, weights);
+    });
+    return merged(std::move(of_parts));
+  }
+
   /// Has each share overwrite an array like `total`, and adds them up in it.
   void sum_into(std::span<double> total,
                 FunctionRef<void(std::size_t, Interval, std::span<double>)> overwrite) {

@@ -51,9 +51,12 @@ struct Cuda {
   using Design = detail::cuda::Design;
   using DualDescent = detail::cuda::DualDescent;
   using ColumnDescent = detail::cuda::ColumnDescent;
-  using AnyMatrix = detail::cuda::AnyMatrix;
+  using PointSet = detail::cuda::PointSet;
+  using Projector = detail::cuda::Projector;
+  using AnyMatrix = detail::AnyMatrix;
 
   detail::ThreadTeam host_team() const { return detail::ThreadTeam(threads); }
+  detail::Host host() const { return {host_team(), best_instruction_set()}; }
   Cuda for_rank(NodeShare node) const;
 
   template <class Scalar>
@@ -115,6 +118,10 @@ struct Cuda {
   template <class Cell>
   void write_cosines(const AnyMatrix& matrix, std::span<const double> frequencies,
                      std::size_t outputs, double scale, Cell* cells) const;
+
+  PointSet make_point_set(const detail::Space& space) const;
+  Projector make_projector(const detail::Points& points) const;
+  void ship(const detail::Shipping& shipping, double* totals) const;
 };
 
 }  // namespace snapml

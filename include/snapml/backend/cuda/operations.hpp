@@ -3,16 +3,21 @@
 
 #include <array>
 #include <memory>
-#include <variant>
 
 #include "snapml/backend/cart.hpp"
+#include "snapml/backend/host/host.hpp"
 #include "snapml/backend/linear.hpp"
+#include "snapml/backend/points.hpp"
+#include "snapml/backend/projection.hpp"
+#include "snapml/backend/transport.hpp"
 #include "snapml/math/sampling.hpp"
 #include "snapml/math/split_gain.hpp"
 
-namespace snapml::detail::cuda {
+namespace snapml::detail {
+class Space;
+}
 
-using AnyMatrix = std::variant<MatrixView<float>, MatrixView<double>>;
+namespace snapml::detail::cuda {
 
 struct CodeTable {
   struct State;
@@ -121,6 +126,24 @@ struct ColumnDescent {
   double epoch_cost() const;
   double epoch(bool all, RandomKey key, RankSteps* ranks);
   SquareMatrix hessian() const;
+};
+
+struct PointSet {
+  struct State;
+  std::shared_ptr<State> state;
+
+  void sift(const Host& host, const Space& queries, const Sifting& sifting) const;
+  void measure(const Host& host, const Space& targets, Accuracy accuracy, TileReader read);
+  void label(const Host& host, const Space& centres, Assignment& assignment);
+};
+
+struct Projector {
+  struct State;
+  std::shared_ptr<State> state;
+
+  Scatter scatter(const Centring& centring) const;
+  void apply(const Centring& centring, const Tall& basis, Tall& image);
+  Table project(const Centring& centring, const Tall& basis) const;
 };
 
 }  // namespace snapml::detail::cuda

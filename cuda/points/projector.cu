@@ -1,0 +1,76 @@
+// The products of PCA and TruncatedSVD, which are the linear models' passes. All are in doubles.
+
+#include <numeric>
+
+#include "linear/features.hpp"
+
+namespace snapml {
+namespace detail::cuda {
+
+struct Projector::State {
+  Gpu gpu;
+  Points points;
+  Features features;
+
+  State(const Cuda& backend, Points given)
+      : gpu(backend),
+        points(std::move(given)),
+        features(gpu, backend.host_team(), points.matrix(), points.columns(),
+                 {true, gpu.free_bytes() / 4}) {}
+};
+
+namespace {
+
+/// With intercepts of zero.
+Vector as_coefficients(const Tall& basis) {
+  Vector coefficients((basis.rows() + 1) * basis.columns());
+  for (std::size_t j = 0; j < basis.rows(); ++j)
+    std::copy_n(basis[j], basis.columns(), &coefficients[j * basis.columns()]);
+  return coefficients;
+}
+
+}  // namespace
+
+Scatter Projector::scatter(const Centring& centring) const {
+  Features& features = state->features;
+  features.centre(centring.centres, {});
+  std::vector<std::uint32_t> rows(features.rows());
+  std::iota(rows.begin(), rows.end(), 0U);
+  const SquareMatrix gram = features.gram({state->gpu, rows}, nullptr);
+  const std::size_t columns = features.columns();
+  Scatter scatter{Vector(columns), SquareMatrix(columns)};
+  for (std::size_t j = 0; j < columns; ++j) {
+    std::copy(gram[j] + j, gram[j] + columns, scatter.products[j] + j);
+    scatter.sums[j] = gram[j][columns];
+  }
+  return scatter;
+}
+
+void Projector::apply(const Centring& centring, const Tall& basis, Tall& image) {
+  state->features.centre(centring.centres, {});
+  Vector sums((basis.rows() + 1) * basis.columns());
+  state->features.sweep_outputs(
+      as_coefficients(basis), basis.columns(), [](Interval, double*) {}, sums);
+  for (std::size_t j = 0; j < basis.rows(); ++j)
+    std::copy_n(&sums[j * basis.columns()], basis.columns(), image[j]);
+}
+
+Table Projector::project(const Centring& centring, const Tall& basis) const {
+  Features& features = state->features;
+  features.centre(centring.centres, {});
+  Table table{features.rows(), basis.columns(), Vector(features.rows() * basis.columns())};
+  features.sweep_outputs(as_coefficients(basis), table.columns,
+                         [&](Interval rows, double* products) {
+                           state->gpu.download(table.row(rows.begin).data(), products,
+                                               rows.size() * table.columns * sizeof(double));
+                         });
+  return table;
+}
+
+}  // namespace detail::cuda
+
+Cuda::Projector Cuda::make_projector(const detail::Points& points) const {
+  return {std::make_shared<Projector::State>(*this, points)};
+}
+
+}  // namespace snapml

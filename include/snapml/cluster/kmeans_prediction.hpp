@@ -1,0 +1,87 @@
+// Applies trained centres to other rows.
+#pragma once
+
+#include "snapml/backend/host/expansion.hpp"
+#include "snapml/cluster/kmeans_model.hpp"
+
+namespace snapml::detail {
+
+/// Each row's squared distance to its centre.
+inline Buffer<double> keys_to_centres(const Host& host, const Space& space, const Space& centres,
+                                      std::span<const std::uint32_t> labels) {
+  Buffer<double> keys(space.rows());
+  const Vector zeros(space.is_sparse() ? space.columns() : 0);
+  Vector lengths;
+  for (std::size_t centre = 0; space.is_sparse() && centre < centres.rows(); ++centre)
+    lengths.push_back(centres.squared_length(centre, zeros.data()));
+  const auto& cells = std::get<MatrixView<double>>(centres.matrix());
+  host.run_by_cost(
+      space.rows(), 10 + space.entries() / (space.rows() + 1), [&](Interval some, std::size_t) {
+        Probe probe(space, centres);
+        for (std::size_t row = some.begin; row < some.end; ++row) {
+          const double* centre = cells.cell(labels[row], 0);
+          if (!space.is_sparse()) {
+            keys[row] = space.squared_length(row, centre);
+            continue;
+          }
+          double product = 0;
+          space.for_each_entry(row,
+                               [&](std::size_t j, double value) { product += value * centre[j]; });
+          const auto found = ExpandedKey::of(
+              Distance::euclidean, lengths[labels[row]] + space.squared_length(row, nullptr),
+              product, 1000);
+          keys[row] = found.is_doubtful() ? probe.key(row, labels[row]) : found.key;
+        }
+      });
+  return keys;
+}
+
+inline double weighted_sum(const Buffer<double>& values, const Values& weights) {
+  if (!weights.empty()) return dot(values.data(), weights.data(), weights.size());
+  return std::reduce(values.data(), values.data() + values.size());
+}
+
+struct Predicted {
+  std::vector<std::int64_t> labels;
+  /// Only if it is asked for.
+  double inertia = 0;
+};
+
+/// With `weights`, which may be empty, it finds the inertia too.
+template <class Backend>
+Predicted predict_clusters(const Backend& backend, const KMeansModel& model, const Points& rows,
+                           const Values* weights) {
+  const Host host = backend.host();
+  const Space space(host, rows, Distance::euclidean, model.schema);
+  const Space centres(host, Points(model.centres));
+  Assignment assignment{std::vector<std::uint32_t>(space.rows())};
+  if (space.rows() > 0) backend.make_point_set(space).label(host, centres, assignment);
+  return {{assignment.labels.begin(), assignment.labels.end()},
+          weights != nullptr
+              ? weighted_sum(keys_to_centres(host, space, centres, assignment.labels), *weights)
+              : 0};
+}
+
+template <class Scalar>
+std::int64_t nearest_centre(const KMeansModel& model, const RowView<Scalar>& row) {
+  std::pair best{no_limit, std::size_t{0}};
+  const std::size_t columns = model.centres.columns;
+  for (std::size_t centre = 0; centre < model.centres.rows; ++centre) {
+    const double* cells = model.centres.row(centre).data();
+    double key = 0;
+    if (row.stride == 1) {
+      static const InstructionSet set = best_instruction_set();
+      cpu::dispatch<RowKernels>(set, [&](auto kernels) {
+        key = kernels.template compare<true>(row.values, 1, cells, columns);
+      });
+    }
+    for (std::size_t j = 0; row.stride != 1 && j < columns; ++j)
+      key += (row[j] - cells[j]) * (row[j] - cells[j]);
+    if (key < best.first) best = {key, centre};
+  }
+  for (std::size_t j = 0; best.first > limits::cell_size && j < columns; ++j)
+    Points::check_cell(model.schema, std::nullopt, j, row[j]);
+  return static_cast<std::int64_t>(best.second);
+}
+
+}  // namespace snapml::detail
