@@ -189,6 +189,17 @@ TEST_CASE("models of format version 2 open whole") {
         1e-12);
 }
 
+TEST_CASE("clusterings and projections of format version 2 open whole") {
+  const Dataset<float> rows = parse<float>("age,size\n2,1\n7,9\n");
+  CHECK(KMeans<float>::load(fixture("v2-kmeans.model")).cluster_centers().values ==
+        Numbers{1.5, 1.5, 8.5, 8});
+  CHECK(DBSCAN<float>::load(fixture("v2-dbscan.model")).labels() ==
+        std::vector<std::int64_t>{0, 0, -1, -1});
+  CHECK(largest_difference(
+            PCA<float>::load(fixture("v2-pca.model")).transform(rows).values,
+            {-0.86885518838572, 0.70715329737852, 0.80675638695265, -1.0543158649363}) < 1e-12);
+}
+
 TEST_CASE("IBM's layout is read and written as IBM's package writes it") {
   const Numbers stored{1, 0, 2, 0, 3, 0};
   const Numbers implicit{0.70710678118654752F, 0, 0.70710678118654752F, 0, 1, 0};

@@ -79,7 +79,7 @@ TEST_CASE("DBSCAN gives the textbook's labels") {
   check_as_textbook(cloud_of<float>(Cloud::mostly_zero, 120, 50, 5), 0.03, 3, Distance::cosine);
 }
 
-TEST_CASE("DBSCAN gives the textbook's labels with many rows, columns or neighbours", "[long]") {
+TEST_CASE("DBSCAN gives the textbook's labels with many rows, columns or neighbours") {
   check_as_textbook(cloud_of<float>(Cloud::normal, 1500, 2, 6), 0.002, 3, Distance::euclidean);
   check_as_textbook(cloud_of<float>(Cloud::tight_clusters, 150, 784, 7), 0.03, 5,
                     Distance::euclidean);

@@ -117,7 +117,7 @@ TEST_CASE("components are the greatest eigenvectors") {
   }
 }
 
-TEST_CASE("large problems' components are the greatest eigenvectors", "[long]") {
+TEST_CASE("large problems' components are the greatest eigenvectors") {
   const auto tall = falling<float>(700, 150, 40, 0.85, 1e3);
   const auto sparse = cloud_of<float>(Cloud::mostly_zero, 300, 700, 3);
   for (const Backend& backend : backend_variants()) {
@@ -141,7 +141,7 @@ TEST_CASE("large problems' components are the greatest eigenvectors", "[long]") 
                    tall, 1e-4);
 }
 
-TEST_CASE("repeated eigenvalues are all found", "[long]") {
+TEST_CASE("repeated eigenvalues are all found") {
   // Two copies of one block, side by side, share each of theirs.
   const Table block = as_table(falling<double>(90, 80, 80, 0.9));
   const auto rows = table(160, generate(180 * 160, [&](std::size_t i) {
@@ -154,7 +154,7 @@ TEST_CASE("repeated eigenvalues are all found", "[long]") {
   CHECK(values[2] == Approx(values[3]).epsilon(1e-12));
 }
 
-TEST_CASE("whitening does not blow up a direction without variance", "[long]") {
+TEST_CASE("whitening does not blow up a direction without variance") {
   for (const std::size_t copies : {1U, 20'000U}) {
     const auto rows = table<float>(2, generate(6 * copies, [](std::size_t i) {
                                      return 1e6 + (static_cast<double>(i / 2 % 3) - 1) *
@@ -181,6 +181,45 @@ TEST_CASE("a column of size 1e-3 keeps its variance beside one of 1e6") {
     const Numbers column = generate(200, [&](std::size_t row) { return white(row, k); });
     CHECK(detail::dot(column, column) == Approx(199).epsilon(1e-6));
   }
+}
+
+TEST_CASE("a large offset or column costs the other components nothing") {
+  // A year, and one of 40 categories.
+  const auto years = as_csr(table<float>(41, generate(41 * 2500, [](std::size_t i) {
+                                           return i % 41 == 0
+                                                      ? 2020.0 + static_cast<double>(i / 41 % 3)
+                                                  : i / 41 % 40 + 1 == i % 41 ? 1.0
+                                                                              : 0.0;
+                                         })));
+  for (const SvdSolver solver : {SvdSolver::full, SvdSolver::randomized})
+    CHECK(
+        PCA<float>({.n_components = 1, .svd_solver = solver}).fit(years).explained_variance()[0] ==
+        Approx(2.0 / 3).epsilon(1e-3));
+
+  const auto values = [](const Dataset<double>& rows, SvdSolver solver) {
+    const Numbers all =
+        TruncatedSVD<double>({.n_components = 3, .algorithm = solver, .n_iter = 100})
+            .fit(rows)
+            .singular_values();
+    return Numbers{all[1], all[2]};
+  };
+  Random random(6);
+  const auto moved = table(6, generate(600, [&](std::size_t) { return 1e9 + random.normal(); }));
+  const auto wide =
+      table(900, generate(900 * 250, [&](std::size_t i) {
+              return i % 900 == 0 ? 1e9 * random.normal() : i % 900 < 60 ? random.normal() : 0;
+            }));
+  for (const auto& rows : {moved, as_csr(wide)})
+    CHECK(largest_difference(values(rows, SvdSolver::full), values(rows, SvdSolver::randomized)) <
+          1e-4);
+}
+
+TEST_CASE("a float column whose squares underflow keeps its variance") {
+  const auto rows = table<float>(2, generate(120'000, [](std::size_t i) {
+                                   return i % 2 == 0 ? static_cast<double>(i / 2 % 2)
+                                                     : 1e-25 * static_cast<double>(i / 4 % 2);
+                                 }));
+  CHECK(PCA<float>().fit(rows).explained_variance()[1] * 1e50 == Approx(0.25).epsilon(1e-3));
 }
 
 TEST_CASE("rows come back from all their components, after a reload too") {

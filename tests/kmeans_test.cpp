@@ -113,7 +113,7 @@ TEST_CASE("KMeans takes Lloyd's steps") {
     check_as_lloyd(layout, 3, 3);
 }
 
-TEST_CASE("rows that KMeans passes over have not changed cluster", "[long]") {
+TEST_CASE("rows that KMeans passes over have not changed cluster") {
   check_as_lloyd(five_blobs(2500, 5), 5, 4);
   check_as_lloyd(cloud_of<float>(Cloud::uneven_columns, 2200, 3, 6), 2, 25);
   check_as_lloyd(cloud_of<float>(Cloud::normal, 2200, 4, 7), 7, 25);
@@ -128,6 +128,12 @@ TEST_CASE("an empty cluster is moved to the farthest row") {
     CHECK(model.fit(table<float>(1, {0, 0, 0, 5, 5})).inertia() == 0);
     CHECK(model.n_iter() < 5);
   }
+}
+
+TEST_CASE("the rounding of a mean does not keep an empty cluster moving") {
+  CHECK(KMeans<double>({.n_clusters = 4, .tol = 0})
+            .fit(table(1, {0.1, 0.1, 0.8, 0.2, 0.2, 0.8, 0.1}))
+            .n_iter() < 5);
 }
 
 TEST_CASE("a huge or heavy row leaves nothing in the cluster that it left") {

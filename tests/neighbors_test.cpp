@@ -64,7 +64,7 @@ TEST_CASE("the nearest rows are brute force's") {
   }
 }
 
-TEST_CASE("the nearest rows are brute force's where bytes are too coarse", "[long]") {
+TEST_CASE("the nearest rows are brute force's where bytes are too coarse") {
   check_nearest<float>(Cloud::tight_clusters, 2500, 9, 3);
   check_nearest<double>(Cloud::mostly_zero, 400, 130, 60);
 }
@@ -135,6 +135,18 @@ TEST_CASE("floats far from zero, and queries far from the rows, keep their dista
   }
 }
 
+TEST_CASE("rows of one direction are at a cosine distance of 0") {
+  const auto rows =
+      table(3, generate(300, [](std::size_t i) {
+              return std::array{1.0, 3.0, 7.0}[i % 3] * std::floor(static_cast<double>(i) / 3 + 1);
+            }));
+  for (const SearchAlgorithm algorithm : {SearchAlgorithm::brute, SearchAlgorithm::kd_tree}) {
+    NearestNeighbors<double> index({2, 0, Distance::cosine, algorithm});
+    CHECK(index.fit(rows).kneighbors(rows.slice(4, 1)).indices == Rows{0, 1});
+    CHECK(index.radius_neighbors(rows.slice(4, 1)).indices.size() == 100);
+  }
+}
+
 TEST_CASE("a fitted row is not its own neighbour, though its copies are") {
   NearestNeighbors<double> index({.n_neighbors = 1, .radius = 0});
   index.fit(table(1, {5, 5, 5, 9}));
@@ -144,7 +156,7 @@ TEST_CASE("a fitted row is not its own neighbour, though its copies are") {
   check_error("k is 4; it must be from 1 to 3", [&] { index.kneighbors(4); });
 }
 
-TEST_CASE("an index keeps its rows, and serves several threads", "[long]") {
+TEST_CASE("an index keeps its rows, and serves several threads") {
   NearestNeighbors<float> index({.algorithm = SearchAlgorithm::brute});
   const auto rows = cloud_of<float>(Cloud::normal, 300, 20, 5);
   const Numbers given = cells(rows);
@@ -162,7 +174,7 @@ TEST_CASE("an index keeps its rows, and serves several threads", "[long]") {
           1e-10);
 }
 
-TEST_CASE("a tree is chosen where the rows fill few dimensions", "[long]") {
+TEST_CASE("a tree is chosen where the rows fill few dimensions") {
   const auto filled = cloud_of<float>(Cloud::normal, 20'000, 16, 6);
   const Table cells = as_table(filled);
   const auto flat = table<float>(

@@ -149,7 +149,7 @@ TEST_CASE("the nearest histograms are those of all the distances, on ranks too")
   CHECK(tables[3](11, 0) == Approx(all(11, 29)));
 }
 
-TEST_CASE("many histograms are searched a block at a time", "[long]") {
+TEST_CASE("many histograms are searched a block at a time") {
   const auto vectors = cloud_of<float>(Cloud::normal, 150, 4, 8);
   const auto some = as_csr(histograms(600, 150, 0.03, 9));
   const Table costs = plain_costs(as_table(vectors), Distance::euclidean);
@@ -159,6 +159,12 @@ TEST_CASE("many histograms are searched a block at a time", "[long]") {
                    some.slice(0, 2), costs, {300}, 1e-5);
   check_as_defined(word_movers_distance(vectors, rows.slice(0, 2), some, {}, Backend()),
                    rows.slice(0, 2), some, costs, {}, 1e-5);
+}
+
+TEST_CASE("a query's bin 0 shows that the rows' file counts from 0") {
+  CHECK(word_movers_distance(table(1, {0, 1, 5}), parse("1 1:3\n1 2:1\n"), parse("1 0:1\n"), {},
+                             Backend())
+            .values == Numbers{1, 5});
 }
 
 TEST_CASE("precision at k counts the neighbours that share a query's label") {

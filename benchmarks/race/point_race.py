@@ -108,7 +108,7 @@ def projections(ours: Ours) -> Iterator[tuple[str, Scores]]:
         scores = race(fit, point_peers.pca(X, count))
         # The triangle of products, and the reduction to tridiagonal form in doubles.
         operations = X.size * (X.shape[1] + 1) + 8 / 3 * X.shape[1] ** 3
-        peak = float(np.median([ours.run("peak")["result"] for _ in range(5)]))
+        peak = max(ours.run("peak")["result"] for _ in range(9))
         scores["snapml"]["limit"] = operations / peak
         yield f"PCA, {name}", scores
     for name, (counts, _) in available({"news20": word_counts}):

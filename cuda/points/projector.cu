@@ -46,13 +46,13 @@ Scatter Projector::scatter(const Centring& centring) const {
   return scatter;
 }
 
-void Projector::apply(const Centring& centring, const Tall& basis, Tall& image) {
+void Projector::apply(const Centring& centring, Tall& vectors) {
   state->features.centre(centring.centres, {});
-  Vector sums((basis.rows() + 1) * basis.columns());
+  Vector sums((vectors.rows() + 1) * vectors.columns());
   state->features.sweep_outputs(
-      as_coefficients(basis), basis.columns(), [](Interval, double*) {}, sums);
-  for (std::size_t j = 0; j < basis.rows(); ++j)
-    std::copy_n(&sums[j * basis.columns()], basis.columns(), image[j]);
+      as_coefficients(vectors), vectors.columns(), [](Interval, double*) {}, sums);
+  for (std::size_t j = 0; j < vectors.rows(); ++j)
+    std::copy_n(&sums[j * vectors.columns()], vectors.columns(), vectors[j]);
 }
 
 Table Projector::project(const Centring& centring, const Tall& basis) const {
@@ -65,6 +65,21 @@ Table Projector::project(const Centring& centring, const Tall& basis) const {
                                                rows.size() * table.columns * sizeof(double));
                          });
   return table;
+}
+
+SquareMatrix Projector::scatter_along(const Centring& centring, const Tall& basis) const {
+  state->features.centre(centring.centres, {});
+  SquareMatrix matrix(basis.columns());
+  DeviceArray<double> sums(state->gpu);
+  sums.zeros(matrix.cells().size());
+  Blas blas(state->gpu);
+  state->features.sweep_outputs(
+      as_coefficients(basis), basis.columns(), [&](Interval rows, double* products) {
+        const BlasMatrix own{products, basis.columns(), rows.size()};
+        blas.multiply(own, own.transposed(), 1, sums.data(), matrix.stride());
+      });
+  sums.download(matrix.cells().data());
+  return matrix;
 }
 
 }  // namespace detail::cuda

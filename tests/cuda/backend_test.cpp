@@ -290,7 +290,7 @@ TEST_CASE("a missing GPU or too little memory is an error, and the model is kept
 }
 
 TEST_CASE("clusters, projections and searches stream their rows, or take them from the device",
-          "[kernels]") {
+          "[cuda][kernels]") {
   const auto rows = cloud_of<float>(Cloud::normal, 700, 24, 1);
   DeviceCopies copies;
   Dataset<float> labelled = rows;

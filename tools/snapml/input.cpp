@@ -161,6 +161,15 @@ void note_empty_rows(const Request& request, const std::string& file, std::size_
               << " has rows with no value at all, which get no prediction: " << rows << '\n';
 }
 
+void naming_file(const Request& request, const std::string& file,
+                 detail::FunctionRef<void()> work) {
+  try {
+    request.ranks().fail_together(work);
+  } catch (const DataError& error) {
+    fail<DataError>("in ", file, ", ", std::string(error.what()));
+  }
+}
+
 void check_output(const Request& request, const std::string& output,
                   const std::vector<std::string>& inputs) {
   namespace fs = std::filesystem;

@@ -38,6 +38,9 @@ std::size_t note_dropped_rows(const Request& request, const std::string& file,
 /// Says the same of rows that have no value at all, and so get no result.
 void note_empty_rows(const Request& request, const std::string& file, std::size_t own_rows);
 
+/// Says, on all ranks, which file a DataError is about.
+void naming_file(const Request& request, const std::string& file, detail::FunctionRef<void()> work);
+
 /// Refuses, before any work is done, an output that cannot be written or would replace an input.
 void check_output(const Request& request, const std::string& output,
                   const std::vector<std::string>& inputs);

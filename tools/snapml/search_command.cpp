@@ -58,6 +58,10 @@ void print_precision(const Request& request, const Dataset<Scalar>& rows,
 template <class Scalar>
 Dataset<Scalar> as_wide_as(Communicator& ranks, const Dataset<Scalar>& rows,
                            const Dataset<Scalar>& queries) {
+  if (rows.rows() > 0 && !rows.features.is_sparse() && queries.columns() > rows.columns() &&
+      queries.features.is_sparse())
+    detail::fail<DataError>("the queries have ", queries.columns(), " columns, but the rows only ",
+                            rows.columns());
   if (detail::on_any_rank(ranks, !rows.features.is_sparse() || !queries.features.is_sparse() ||
                                      !rows.schema.column_names.empty()))
     return rows;
@@ -83,12 +87,22 @@ Neighbors find(const Request& request, const Dataset<Scalar>& rows, const Datase
   if (search.vectors.empty() && search.costs.empty()) {
     NearestNeighbors<Scalar, Backend> index({.metric = metric, .algorithm = search.algorithm},
                                             backend);
-    index.fit(as_wide_as(request.ranks(), rows, queries), {&request.ranks()});
-    return search.k ? index.kneighbors(queries, search.k)
-                    : index.radius_neighbors(queries, search.radius);
+    const Dataset<Scalar> wide = as_wide_as(request.ranks(), rows, queries);
+    naming_file(request, request.data, [&] { index.fit(wide, {&request.ranks()}); });
+    Neighbors found;
+    naming_file(request, search.queries, [&] {
+      found = search.k ? index.kneighbors(queries, search.k)
+                       : index.radius_neighbors(queries, search.radius);
+    });
+    return found;
   }
-  const Dataset<Scalar> bins = load<Scalar>(open_model(request, search.vectors + search.costs),
-                                            {.threads = request.reading.threads});
+  const std::string& ground = search.costs.empty() ? search.vectors : search.costs;
+  const Dataset<Scalar> bins =
+      load<Scalar>(open_model(request, ground), {.threads = request.reading.threads});
+  if (!bins.schema.categories.empty())
+    detail::fail<DataError>(
+        ground, " holds text. It must have only numbers, with a row for each column of ",
+        request.data, ", in order");
   const TransportOptions options{search.act.value_or(0), !search.is_one_way, metric,
                                  &request.ranks()};
   return search.costs.empty()
@@ -114,6 +128,9 @@ void check_search_flags(const SearchRequest& search) {
 void search(const Request& request) {
   const SearchRequest& own = request.search;
   check_search_flags(own);
+  if (!request.reading.weight.empty() || !request.reading.offset.empty())
+    detail::fail<ParameterError>(
+        "search takes no --weight or --offset; leave the column out with --drop");
   check_device(request);
   check_output(request, request.output, {request.data, own.queries, own.vectors, own.costs});
   if (request.data == "-" && own.queries == "-")

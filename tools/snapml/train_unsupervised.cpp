@@ -46,7 +46,12 @@ std::optional<KMeansModel> read_start(const Request& request, const Schema& sche
   options.communicator = nullptr;
   options.features_only = true;
   const Dataset<double> rows = load<double>(open_model(request, request.centers), options);
-  return KMeansModel{schema, detail::points_in(Cpu{}, rows, schema).table()};
+  KMeansModel start{schema, {}};
+  naming_file(request, request.centers, [&] {
+    if (rows.rows() == 0) detail::fail<DataError>("there are no centres");
+    start.centres = detail::points_in(Cpu{}, rows, schema).table();
+  });
+  return start;
 }
 
 void warn_of_shortfalls(const Request& request, const KMeansModel& model, const FitReport& fit) {

@@ -12,7 +12,10 @@ namespace snapml::detail {
 class Tall {
  public:
   explicit Tall(std::size_t rows = 0, std::size_t columns = 0)
-      : rows_(rows), columns_(columns), stride_(round_up(columns, 16)), cells_(rows * stride_, 0) {}
+      : rows_(rows),
+        columns_(columns),
+        stride_(round_up(columns, 16)),
+        cells_(Buffer<double>::zeros(rows * stride_)) {}
 
   std::size_t rows() const { return rows_; }
   std::size_t columns() const { return columns_; }

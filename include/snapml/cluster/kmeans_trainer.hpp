@@ -45,6 +45,8 @@ class KMeansTrainer {
       own.preparation_seconds = report.preparation_seconds;
       KMeansModel model = descend(given != nullptr ? checked(*given) : seed(start),
                                   {.trial = start + 1, .trials = starts}, own);
+      if (!std::isfinite(model.inertia))
+        fail<DataError>("the weighted sum of the squared distances overflows");
       const bool was_cancelled = own.stop_reason == StopReason::cancelled;
       // The same clusters in another order may differ by rounding.
       if (start == 0 || model.inertia < best.inertia * (1 - 1e-12)) {
@@ -140,11 +142,16 @@ class KMeansTrainer {
       if (!(line_of(lines, cluster).back() > 0)) empty.push_back(cluster);
     }
     if (empty.empty()) return;
-    const Buffer<double> keys =
-        keys_to_centres(host_, space_, Space(host_, Points(centres)), assignment.labels);
+    // A row is on its centre if only the rounding of their mean is between them.
+    Vector roundings;
+    const Space own_centres(host_, Points(centres));
+    for (std::size_t cluster = 0; cluster < clusters_; ++cluster)
+      roundings.push_back(1e-24 * own_centres.squared_length(cluster, origin_.data()) +
+                          1e-31 * dot(centres.row(cluster), centres.row(cluster)));
+    const Buffer<double> keys = keys_to_centres(host_, space_, own_centres, assignment.labels);
     std::vector<Match> apart;
     for (std::size_t row = 0; row < space_.rows(); ++row) {
-      if (keys[row] > 0 && rows_.weights.at_or(row, 1) > 0)
+      if (keys[row] > roundings[assignment.labels[row]] && rows_.weights.at_or(row, 1) > 0)
         apart.push_back({-keys[row], rows_.first_row + row});
     }
     const std::vector<Match> farthest = least_of_all_ranks(ranks_, std::move(apart), empty.size());

@@ -20,7 +20,7 @@ class RawMemory {
   struct Release {
     std::size_t bytes;
     void operator()(void* block) const {
-      if (bytes >= huge_page) {
+      if (is_mapped(bytes)) {
         ::munmap(block, bytes);
       } else {
         ::operator delete (block, std::align_val_t{cache_line});
@@ -29,8 +29,10 @@ class RawMemory {
   };
   using Pointer = std::unique_ptr<void, Release>;
 
+  static bool is_mapped(std::size_t bytes) { return bytes >= huge_page; }
+
   static Pointer allocate(std::size_t bytes) {
-    if (bytes < huge_page) return {::operator new (bytes, std::align_val_t{cache_line}), {bytes}};
+    if (!is_mapped(bytes)) return {::operator new (bytes, std::align_val_t{cache_line}), {bytes}};
     void* block = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
     if (block == MAP_FAILED) throw std::bad_alloc();
 #ifdef MADV_HUGEPAGE
@@ -68,6 +70,11 @@ class Buffer {
   Buffer() = default;
   explicit Buffer(std::size_t size) : memory_(RawMemory::allocate(size * sizeof(T))) {}
   Buffer(std::size_t size, T value) : Buffer(size) { std::fill_n(data(), size, value); }
+
+  /// Large blocks come cleared, and are left for the threads that use them to touch first.
+  static Buffer zeros(std::size_t size) {
+    return RawMemory::is_mapped(size * sizeof(T)) ? Buffer(size) : Buffer(size, T{});
+  }
 
   T* data() { return static_cast<T*>(memory_.get()); }
   const T* data() const { return static_cast<const T*>(memory_.get()); }

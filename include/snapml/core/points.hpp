@@ -114,7 +114,7 @@ class Points {
   Vector middle() const {
     const std::size_t count = std::min<std::size_t>(rows_, 31);
     Vector medians(columns_);
-    if (count == 0 || is_very_sparse()) return medians;
+    if (count == 0) return medians;
     std::vector<std::size_t> listed(count);
     for (std::size_t i = 0; i < count; ++i) listed[i] = even_part(rows_, count, i).begin;
     const Table sample = gather(listed);

@@ -9,6 +9,7 @@
 #include "snapml/backend/host/orthonormal.hpp"
 #include "snapml/backend/host/spectrum.hpp"
 #include "snapml/decomposition/projection_settings.hpp"
+#include "snapml/math/householder.hpp"
 #include "snapml/training/cancellation.hpp"
 #include "snapml/training/column_moments.hpp"
 #include "snapml/training/unlabelled_rows.hpp"
@@ -51,7 +52,7 @@ class ProjectionTrainer {
     bool exceeds = false;
     for (std::size_t j = 0; j < columns_; ++j) {
       is_suspect |= !(scatters_[j] < 1e200 && std::abs(means_[j]) < 1e100);
-      exceeds |= scatters_[j] > 1e24 || (scatters_[j] > 0 && scatters_[j] < 1e-16 * count_);
+      exceeds |= scatters_[j] > 1e24 || (scatters_[j] != 0 && scatters_[j] < 1e-16 * count_);
     }
     if (on_any_rank(ranks_, is_suspect))
       ranks_.fail_together([&] { rows_.points.check_cells(rows_.schema); });
@@ -77,9 +78,12 @@ class ProjectionTrainer {
   void solve_by_covariance() {
     centring_.centres = shared_middle(ranks_, rows_.points);
     for (;; centring_.precise = true) {
-      const SquareMatrix products = centred_products();
+      SquareMatrix products = centred_products();
       if (exceeds_floats() && !centring_.precise) continue;
-      vectors_ = diagonalise(products, means_);
+      const bool is_far =
+          !settings_.centres &&
+          count_ * dot(means_, means_) > 1e3 * std::reduce(scatters_.begin(), scatters_.end());
+      vectors_ = is_far ? diagonalise_far(products) : diagonalise(products, means_);
       if (centring_.precise || !on_any_rank(ranks_, count_above(1e-4) < values_.size())) return;
     }
   }
@@ -103,6 +107,27 @@ class ProjectionTrainer {
     const SquareMatrix variances = cross(host_, vectors, image);
     for (std::size_t k = 0; k < values_.size(); ++k)
       centred_values_[k] = std::max(variances[k][k], 0.0);
+    return vectors;
+  }
+
+  /// A large mean's part would round the rest of every entry away, so it is first reflected onto an
+  /// axis.
+  Tall diagonalise_far(SquareMatrix& centred) {
+    const auto axis = static_cast<std::size_t>(
+        std::max_element(means_.begin(), means_.end(),
+                         [](double a, double b) { return std::abs(a) < std::abs(b); }) -
+        means_.begin());
+    Vector mean(columns_);
+    mean[axis] = -std::copysign(std::sqrt(dot(means_, means_)), means_[axis]);
+    Vector normal = means_;
+    normal[axis] -= mean[axis];
+    const double scale = std::sqrt(2 / dot(normal, normal));
+    for (double& cell : normal) cell *= scale;
+    reflect_both_sides(centred, normal);
+    Tall vectors = diagonalise(centred, mean);
+    const Vector along = vectors.products_with(normal);
+    for (std::size_t j = 0; j < columns_; ++j)
+      add_scaled(-normal[j], along.data(), along.size(), vectors[j]);
     return vectors;
   }
 
@@ -150,7 +175,7 @@ class ProjectionTrainer {
     scatters_ = std::move(moments.scatters);
     bool is_far = false;
     for (std::size_t j = 0; j < columns_; ++j)
-      is_far |= count_ * means_[j] * means_[j] > 1e3 * scatters_[j] && scatters_[j] > 0;
+      is_far |= count_ * means_[j] * means_[j] > 1e3 * scatters_[j];
     centring_.precise |= exceeds_floats();
     centring_.precise |= on_any_rank(ranks_, is_far || spans_all());
   }
@@ -158,21 +183,21 @@ class ProjectionTrainer {
   void solve_by_sketch() {
     centre_on_means();
     Tall basis(columns_, settings_.vectors);
-    Tall image(columns_, settings_.vectors);
     host_.run_by_cost(columns_, 4 * basis.columns(), [&](Interval some, std::size_t) {
       for (std::size_t j = some.begin; j < some.end; ++j) {
         for (std::size_t k = 0; k < basis.columns(); ++k) basis[j][k] = random_cell(key_, j, k);
       }
     });
-    iterate(basis, image);
-    apply(means_, basis, image);
-    const Tall turn = diagonalise(cross(host_, basis, image), basis.products_with(means_));
+    iterate(basis);
+    SquareMatrix products = projector_.scatter_along({means_, centring_.precise}, basis);
+    ranks_.sum_reals(products.cells());
+    const Tall turn = diagonalise(products, basis.products_with(means_));
     vectors_ = std::move(basis);
     multiply(host_, vectors_, turn, vectors_);
   }
 
   /// Leaves the basis orthonormal. The first round stands for the range finder's product.
-  void iterate(Tall& basis, Tall& image) {
+  void iterate(Tall& basis) {
     const bool converges =
         settings_.method == ProjectionSettings::Method::converged_sketch && !spans_all();
     const Vector shifts = settings_.centres ? means_ : Vector(columns_);
@@ -180,17 +205,19 @@ class ProjectionTrainer {
                         (settings_.centres ? 0 : count_ * dot(means_, means_));
     Progress progress{.most_rounds = spans_all() ? 2 : converges ? 2000 : settings_.iterations + 1};
     if (!spans_all()) report_.stop_reason = StopReason::last_round;
+    Tall earlier(converges ? columns_ : 0, basis.columns());
     bool may_skip = false;
     bool has_skipped = false;
     for (bool is_last = false; !is_last;) {
-      apply(shifts, basis, image);
-      is_last = converges && progress.round > 0 && has_settled(basis, image);
+      if (converges) std::copy(basis.cells().begin(), basis.cells().end(), earlier.cells().begin());
+      projector_.apply({shifts, centring_.precise}, basis);
+      ranks_.sum_reals(basis.cells());
+      is_last = converges && progress.round > 0 && has_settled(earlier, basis);
       ++progress.round;
       progress.seconds = clock_.seconds();
       report_.history.push_back(progress);
       if (is_cancelled(ranks_, callback_, progress)) report_.stop_reason = StopReason::cancelled;
       is_last |= report_.stop_reason == StopReason::cancelled;
-      std::swap(basis, image);
       if (std::exchange(may_skip, false) && !is_last && progress.round < progress.most_rounds) {
         has_skipped = true;
         continue;
@@ -216,11 +243,6 @@ class ProjectionTrainer {
   /// As many vectors as there are rows or columns need not converge.
   bool spans_all() const { return settings_.vectors == std::min(rows_.all_rows, columns_); }
 
-  void apply(const Vector& centres, const Tall& basis, Tall& image) {
-    projector_.apply({centres, centring_.precise}, basis, image);
-    ranks_.sum_reals(image.cells());
-  }
-
   /// Ranks on different processors would drift apart.
   void share_first(Tall& basis) const {
     if (ranks_.size() == 1) return;
@@ -235,7 +257,7 @@ class ProjectionTrainer {
     const double tolerance = centring_.precise ? 1e-10 : 1e-4;
     bool has_moved = earlier.empty();
     for (std::size_t k = 0; k < settings_.components && !has_moved; ++k)
-      has_moved = values_[k] - earlier[k] > tolerance * values_[k] + 1e-15 * values_[0];
+      has_moved = values_[k] - earlier[k] > tolerance * values_[k] + 1e-26 * values_[0];
     if (on_any_rank(ranks_, has_moved)) return false;
     if (!std::exchange(centring_.precise, true)) {
       values_.clear();

@@ -36,6 +36,19 @@ inline void absorb_rows(SquareMatrix& triangle, double* rows, std::size_t count,
   }
 }
 
+/// Multiplies the symmetric matrix with this upper triangle by I - normal normal', on both sides.
+inline void reflect_both_sides(SquareMatrix& matrix, const Vector& normal) {
+  const std::size_t size = matrix.size();
+  matrix.mirror();
+  Vector image(size);
+  for (std::size_t i = 0; i < size; ++i) image[i] = dot(matrix[i], normal.data(), size);
+  add_scaled(-dot(image, normal) / 2, normal, image);
+  for (std::size_t i = 0; i < size; ++i) {
+    add_scaled(-normal[i], image.data(), size, matrix[i]);
+    add_scaled(-image[i], normal.data(), size, matrix[i]);
+  }
+}
+
 /// Makes `triangle` the factor of the same matrix without one column, whose own row becomes zero.
 inline void drop_column(SquareMatrix& triangle, std::size_t column) {
   for (std::size_t i = 0; i <= column; ++i) triangle[i][column] = 0;

@@ -77,6 +77,11 @@ auto search_by_transport(const Backend& backend, const AnyRows& bins,
     }
     Schema schema = agree_on_schema(ranks, rows.schema(), rows.rows());
     refuse_text(schema);
+    // Queries that have a bin 0 show that the rows' file counts from there too.
+    if (on_any_rank(ranks, schema.index_base == 1 && queries.schema().index_base == 0)) {
+      schema.index_base = 0;
+      ++schema.columns;
+    }
     for (const AnyRows* each : {&rows, &queries}) {
       const std::size_t columns = each == &rows ? schema.columns : each->schema().columns;
       if (columns > bins.rows() && each->is_sparse())

@@ -38,9 +38,9 @@ Schema agree_on_columns(Communicator& ranks, const Dataset<Scalar>& data) {
   Schema schema = data.schema;
   schema.columns = data.columns();
   if (!schema.is_consistent()) fail<DataError>("the schema does not describe the features");
-  if (sum_count(ranks, data.rows()) == 0) fail<DataError>("there are no rows to train on");
+  if (sum_count(ranks, data.rows()) == 0) fail<DataError>("there are no rows");
   schema = agree_on_schema(ranks, std::move(schema), data.rows());
-  if (schema.columns == 0) fail<DataError>("there are no feature columns to train on");
+  if (schema.columns == 0) fail<DataError>("there are no feature columns");
   refuse_text(schema);
   schema.class_names.clear();
   return schema;

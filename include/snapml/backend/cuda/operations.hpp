@@ -142,8 +142,9 @@ struct Projector {
   std::shared_ptr<State> state;
 
   Scatter scatter(const Centring& centring) const;
-  void apply(const Centring& centring, const Tall& basis, Tall& image);
+  void apply(const Centring& centring, Tall& vectors);
   Table project(const Centring& centring, const Tall& basis) const;
+  SquareMatrix scatter_along(const Centring& centring, const Tall& basis) const;
 };
 
 }  // namespace snapml::detail::cuda

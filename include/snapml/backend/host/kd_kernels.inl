@@ -28,7 +28,18 @@ static constexpr double shrink = 1 - 1e-13;
   }
   double sum = sums[0] + sums[1];
   if constexpr (lanes == 4) sum += sums[2 % lanes] + sums[3 % lanes];
-  return sum * shrink;
+  return sum * shrink - tree.resolution();
+}
+
+/// The same from a point, summed as its keys are, so that a tie can be told.
+static double exact_gap(const KdTree& tree, std::size_t node, const double* point) {
+  double sum = 0;
+  for (std::size_t j = 0; j < tree.columns(); ++j) {
+    const double apart =
+        point[j] - std::clamp(point[j], tree.lowest(node)[j], tree.highest(node)[j]);
+    sum += apart * apart;
+  }
+  return sum < tree.resolution() ? 0 : sum;
 }
 
 [[gnu::always_inline]] static std::uint32_t within(const typename Wide::Reals* keys,
@@ -54,6 +65,10 @@ static constexpr double shrink = 1 - 1e-13;
       keys[v] += apart * apart;
     }
   }
+  if (tree.resolution() == 0) return;
+  SNAPML_UNROLL
+  for (std::size_t v = 0; v < leaf_vectors; ++v)
+    keys[v] = keys[v] < tree.resolution() ? typename Wide::Reals{} : keys[v];
 }
 
 /// A bit for each of a leaf's points that is within the limit of the one at `place`.
@@ -77,7 +92,7 @@ static std::uint32_t near_box(const KdTree& tree, const KdTree::Node& leaf, std:
       gaps[v] += apart * apart;
     }
   }
-  return within(gaps, leaf, limit / shrink);
+  return within(gaps, leaf, limit / shrink + tree.resolution());
 }
 
 static double gap_between(const KdTree& tree, std::size_t node, std::size_t other) {
@@ -123,9 +138,12 @@ static std::size_t search(const KdTree& tree, const double* point, double limit,
   for (std::size_t count = 1; count-- > 0;) {
     if (pending[count].gap > limit) continue;
     std::uint32_t index = pending[count].index;
-    // Copies of one point may be too many to visit.
     const double own_gap = gap(tree, index, point, point);
-    if (own_gap > limit || (own_gap == limit && tree.first_row(index) > sieve.last_tie(0)))
+    if (own_gap > limit) continue;
+    // Copies of one point may be too many to visit.
+    const bool may_tie = own_gap + tree.resolution() >= limit * shrink * shrink;
+    if (may_tie && tree.first_row(index) > sieve.last_tie(0) &&
+        exact_gap(tree, index, point) >= limit)
       continue;
     while (tree.node(index).left != 0) {
       const KdTree::Node& node = tree.node(index);
@@ -135,8 +153,8 @@ static std::size_t search(const KdTree& tree, const double* point, double limit,
               ? 1
               : 0;
       if (count == pending.size()) pending.resize(2 * count);
-      pending[count] = {node.left + 1 - side, beyond * beyond};
-      count += beyond * beyond <= limit ? 1 : 0;
+      pending[count] = {node.left + 1 - side, beyond * beyond - tree.resolution()};
+      count += pending[count].gap <= limit ? 1 : 0;
       __builtin_prefetch(tree.lowest(node.left + 1 - side));
       index = node.left + side;
     }

@@ -38,7 +38,8 @@ class KdTree {
 
   /// There is at least one row.
   KdTree(const Host& host, const Space& space)
-      : columns_(space.columns()),
+      : resolution_(space.distance() == Distance::cosine ? cosine_resolution : 0),
+        columns_(space.columns()),
         box_width_(round_up(columns_, 4)),
         stride_((divide_up(space.rows() + leaf_points, 8) | 1) * 8),
         cells_(columns_ * stride_),
@@ -60,6 +61,8 @@ class KdTree {
 
   std::size_t size() const { return rows_.size(); }
   std::size_t columns() const { return columns_; }
+  /// A key below this is 0.
+  double resolution() const { return resolution_; }
   std::size_t nodes() const { return first_rows_.size(); }
   /// Children come after their parents.
   const Node& node(std::size_t index) const { return nodes_[index]; }
@@ -218,6 +221,7 @@ class KdTree {
     }
   }
 
+  double resolution_;
   std::size_t columns_;
   std::size_t box_width_;
   /// An odd number of cache lines keeps the columns from crowding into one set.

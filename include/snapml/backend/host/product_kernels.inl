@@ -40,16 +40,21 @@ struct Products {
     }
   }
 
-  /// Writes a sparse row times some lines, which are `width` wide.
+  /// Writes a sparse row times some lines.
   template <class Scalar>
   static void multiply_sparse_row(const MatrixView<Scalar>& matrix, std::size_t row,
-                                  Tile<const Real> lines, std::size_t width, Real* product) {
+                                  Tile<const Real> lines, Real* product) {
     const Interval entries = matrix.line(row);
+    // Eight sums in flight hide the wait for each, and fetch a rare column's lines together.
+    constexpr std::size_t most = 8;
+    constexpr std::size_t least = strip / lanes / 2;
     std::size_t j = 0;
-    for (; j + strip <= width; j += strip)
-      gather<strip / lanes>(matrix, entries, {lines.cells + j, lines.stride}, product + j);
-    if (j < width)
-      gather<strip / lanes / 2>(matrix, entries, {lines.cells + j, lines.stride}, product + j);
+    for (; j + most * lanes <= lines.stride; j += most * lanes)
+      gather<most>(matrix, entries, {lines.cells + j, lines.stride}, product + j);
+    for (; j + strip <= lines.stride; j += strip)
+      gather<2 * least>(matrix, entries, {lines.cells + j, lines.stride}, product + j);
+    if (j < lines.stride)
+      gather<least>(matrix, entries, {lines.cells + j, lines.stride}, product + j);
   }
 
   /// For some sparse rows x, finds y = x lines - shift, and adds x'y to `image` and y to `total`.

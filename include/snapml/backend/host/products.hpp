@@ -4,7 +4,7 @@
 #include "snapml/backend/cpu/kernels.hpp"
 #include "snapml/backend/host/host.hpp"
 #include "snapml/backend/projection.hpp"
-#include "snapml/core/matrix_view.hpp"
+#include "snapml/core/points.hpp"
 
 namespace snapml::detail {
 
@@ -50,6 +50,15 @@ void multiply_add(InstructionSet set, Factors<Real> factors, Tile<const Real> ro
                            round_up(width, cache_line / sizeof(Real)), sums, upper);
     });
   }
+}
+
+/// The lines are as wide as their stride, which is whole cache lines.
+inline void multiply_sparse_row(InstructionSet set, const Points& points, std::size_t row,
+                                Tile<const double> lines, double* product) {
+  points.visit([&](const auto& matrix) {
+    with_products<double>(
+        set, [&](auto kernels) { kernels.multiply_sparse_row(matrix, row, lines, product); });
+  });
 }
 
 inline Factors<double> rows_of(const Tall& tall, Interval some) {

@@ -20,6 +20,9 @@ namespace snapml::detail {
 
 inline constexpr double no_limit = std::numeric_limits<double>::infinity();
 
+/// Rows of one direction may differ by how their cells were rounded. A key below this is 0.
+inline constexpr double cosine_resolution = 1e-30;
+
 inline double distance_of_key(Distance distance, double key) {
   if (distance == Distance::euclidean) return std::sqrt(key);
   return distance == Distance::cosine ? std::min(key / 2, 2.0) : 0 - key / 2;
@@ -161,7 +164,8 @@ class Space : public Points {
         const auto cells = cells_of({row, row + step});
         cpu::dispatch<RowKernels>(set_, [&](auto kernels) {
           const double size = kernels.largest_size(cells.data(), cells.size());
-          if (!(size <= largest[thread])) largest[thread] = std::isnan(size) ? no_limit : size;
+          largest[thread] =
+              std::max(largest[thread], std::isnan(size) ? 2 * limits::cell_size : size);
         });
       }
     });
@@ -199,9 +203,8 @@ class Probe {
     if (distance == Distance::inner_product) return -2 * compare<false>(second);
     if (distance == Distance::euclidean) return compare<true>(second);
     if (first_->factor(first) == 0 || second_->factor(second) == 0) return 2;
-    // Equal rows may differ by how their cells were rounded.
     const double key = compare<true>(second);
-    return key < 1e-30 ? 0 : key;
+    return key < cosine_resolution ? 0 : key;
   }
 
  private:

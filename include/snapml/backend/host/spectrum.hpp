@@ -60,8 +60,8 @@ class Spectrum {
         Buffer<double> cells(size_ * kernels.strip, 0);
         for (std::size_t k = some.begin; k < some.end; ++k)
           cells[ranks_[k] * kernels.strip + k - some.begin] = 1;
-        for (auto sweep = sweeps_.rbegin(); sweep != sweeps_.rend(); ++sweep)
-          kernels.rotate_back(sweep->rotations, sweep->first, cells.data());
+        for (std::size_t i = sweeps_.size(); i-- > 0;)
+          kernels.rotate_back(sweeps_[i].rotations, sweeps_[i].first, cells.data());
         for (std::size_t i = size_; i-- > 0;)
           kernels.reflect_strip(&cells_[i * stride_], {i + 1, size_}, cells.data());
         for (std::size_t i = 0; i < size_; ++i)

@@ -1,5 +1,5 @@
 // Rows in the form that the distance kernel reads: moved to an origin among them, scaled, and
-// rounded to bytes, floats or doubles, each row with a bound on what that has cost.
+// rounded to bytes, shorts, floats or doubles, each row with a bound on what that has cost.
 //
 // For two rows the kernel finds low = base + base' - 2 (their product). In the frame's units, the
 // key is from (1 - spread) low to (1 + spread) (low + 2 slack + 2 slack').
@@ -12,6 +12,7 @@
 namespace snapml::detail::cpu {
 
 using Byte = std::int8_t;
+using Short = std::int16_t;
 
 /// Where the codes of some points, and of all that they are compared with, are measured from.
 struct Frame {
@@ -51,16 +52,15 @@ struct Rounded {
 
 template <class Cell>
 struct PointCodes {
+  static constexpr bool is_whole = std::is_integral_v<Cell>;
   static constexpr bool has_bytes = std::is_same_v<Cell, Byte>;
-  using Real = std::conditional_t<has_bytes, float, Cell>;
-  /// What one lane of a vector holds: a number, or four bytes.
-  using Word = std::conditional_t<has_bytes, std::int32_t, Cell>;
+  using Real = std::conditional_t<is_whole, float, Cell>;
+  /// What one lane of a vector holds: a real, two shorts or four bytes.
+  using Word = std::conditional_t<is_whole, std::int32_t, Cell>;
 
-  /// Rounding to bytes moves a distance d by at most the rows' errors e. As 2 d e is at most
+  /// Rounding to whole codes moves a distance d by at most the rows' errors e. As 2 d e is at most
   /// spread d^2 + e^2 / spread, each row can carry its own part of the bound.
-  static constexpr double spread = has_bytes ? 1.0 / 64 : 0;
-  /// Sums of products of bytes must fit 32 bits.
-  static constexpr std::size_t most_columns = has_bytes ? 65'000 : SIZE_MAX;
+  static constexpr double spread = has_bytes ? 1.0 / 64 : is_whole ? 1.0 / 2048 : 0;
 
   /// The rows of a panel have their words interleaved, so that a vector holds one of each. It is 1
   /// for the rows that the kernel takes a word at a time.
@@ -72,7 +72,7 @@ struct PointCodes {
   Buffer<Word> words;
   Buffer<Real> bases;
   Buffer<Real> slacks;
-  /// Only for bytes.
+  /// Only for whole codes.
   Buffer<Real> scales;
   /// Only for bytes that are not in panels.
   Buffer<std::int32_t> sums_of_codes;
@@ -80,7 +80,10 @@ struct PointCodes {
   PointCodes() = default;
 
   PointCodes(std::size_t row_count, std::size_t columns, std::size_t rows_in_panel)
-      : panel_rows(rows_in_panel), depth(divide_up(columns, has_bytes ? 4 : 1)) {
+      : panel_rows(rows_in_panel),
+        depth(divide_up(columns, has_bytes  ? 4
+                                 : is_whole ? 2
+                                            : 1)) {
     resize(row_count);
   }
 
@@ -90,7 +93,7 @@ struct PointCodes {
     words.make_room(rows * depth);
     bases.make_room(rows);
     slacks.make_room(rows);
-    scales.make_room(has_bytes ? rows : 0);
+    scales.make_room(is_whole ? rows : 0);
     sums_of_codes.make_room(has_bytes && panel_rows == 1 ? rows : 0);
     for (std::size_t row = row_count; row < rows; ++row)
       blank(row, std::numeric_limits<Real>::infinity(), 0);
@@ -104,10 +107,10 @@ struct PointCodes {
 
   void set(std::size_t row, const Word* own, const Rounded& rounded, const Frame& frame) {
     constexpr double rounding = std::numeric_limits<Real>::epsilon();
-    double slack = rounded.squares * rounding * (has_bytes ? 16 : static_cast<double>(depth + 8));
+    double slack = rounded.squares * rounding * (is_whole ? 16 : static_cast<double>(depth + 8));
     if (frame.distance != Distance::inner_product) {
-      if constexpr (has_bytes) slack += rounded.squared_error * 2.02 / spread;
-    } else if constexpr (has_bytes) {
+      if constexpr (is_whole) slack += rounded.squared_error * 2.02 / spread;
+    } else if constexpr (is_whole) {
       slack += rounded.squares * spread / 2 + rounded.squared_error * 2.05 / spread;
     }
     // These allow for underflow, and for the rounding of a row's factor.
@@ -116,7 +119,7 @@ struct PointCodes {
     bases[row] = static_cast<Real>(
         (frame.distance == Distance::inner_product ? 0 : rounded.squares) - slack);
     slacks[row] = static_cast<Real>(slack);
-    if constexpr (has_bytes) scales[row] = static_cast<float>(rounded.scale);
+    if constexpr (is_whole) scales[row] = static_cast<float>(rounded.scale);
     if (!sums_of_codes.empty()) sums_of_codes[row] = rounded.sum_of_codes;
   }
 
@@ -130,7 +133,7 @@ struct PointCodes {
     copy_words(&from.words[from.start_of(source)], panel_rows, row);
     bases[row] = from.bases[source];
     slacks[row] = from.slacks[source];
-    if constexpr (has_bytes) scales[row] = from.scales[source];
+    if constexpr (is_whole) scales[row] = from.scales[source];
   }
 
  private:
@@ -138,9 +141,7 @@ struct PointCodes {
     Word* __restrict to = &words[start_of(row)];
     const std::size_t stride = panel_rows;
     const std::size_t count = depth;
-#ifndef __CUDACC__
-#pragma GCC unroll 4
-#endif
+    SNAPML_UNROLL
     for (std::size_t i = 0; i < count; ++i) to[i * stride] = from[i * step];
   }
 
@@ -149,7 +150,7 @@ struct PointCodes {
     copy_words(&zero, 0, row);
     bases[row] = base;
     slacks[row] = slack;
-    if constexpr (has_bytes) scales[row] = 0;
+    if constexpr (is_whole) scales[row] = 0;
     if (!sums_of_codes.empty()) sums_of_codes[row] = 0;
   }
 };
@@ -157,7 +158,8 @@ struct PointCodes {
 /// The most that a key can be, in the frame's units.
 inline double high_of(double low, double both_slacks, double spread) {
   const double high = (1 + spread) * (low + 2 * both_slacks);
-  return std::isnan(high) ? no_limit : high;
+  if (std::isnan(high)) return no_limit;
+  return high;
 }
 
 /// A row that is within its bar of some of a panel's.
@@ -195,7 +197,7 @@ struct Ranking {
   std::uint64_t doubts = 0;
 };
 
-inline bool has_byte_products() {
+inline bool has_vnni() {
 #ifdef SNAPML_X86
   return __builtin_cpu_supports("avx512vnni");
 #else
@@ -214,7 +216,12 @@ class Coder {
   using Real = typename PointCodes<Cell>::Real;
 
   Coder(InstructionSet set, const Frame& frame)
-      : set_(set), frame_(frame), fuses_(set == InstructionSet::avx512 && has_byte_products()) {}
+      : set_(set),
+        frame_(frame),
+        fuses_(set == InstructionSet::avx512 && has_vnni()),
+        levels_(
+            static_cast<int>(std::min(std::sqrt(2.1e9 / static_cast<double>(frame.origin.size())),
+                                      sizeof(Cell) == 1 ? 127.0 : 32767.0))) {}
 
   std::size_t panel_rows() const {
     std::size_t rows = 0;
@@ -242,15 +249,15 @@ class Coder {
               std::size_t place) {
     const std::size_t columns = frame_.origin.size();
     if (moved_.empty()) moved_ = Buffer<Real>(round_up(columns, 16), 0);
-    words_.make_room(PointCodes<Cell>::has_bytes ? moved_.size() / 4 : 0);
+    words_.make_room(PointCodes<Cell>::is_whole ? moved_.size() / 2 : 0);
     Rounded rounded;
     dispatch<DistanceKernels>(set_, [&](auto kernels) {
       rounded.squares = kernels.move_row(cells, factor, origin, columns, moved_.data());
       if (!(rounded.squares < 1e35)) return codes.set_unknown(place);
-      if constexpr (PointCodes<Cell>::has_bytes) {
-        const int levels = codes.panel_rows == 1 ? 127 : byte_offset() - 1;
-        rounded = kernels.round_row(moved_.data(), columns, levels,
-                                    codes.panel_rows == 1 ? 0 : byte_offset(), words_.data());
+      if constexpr (PointCodes<Cell>::is_whole) {
+        const int offset = codes.has_bytes && codes.panel_rows > 1 ? byte_offset() : 0;
+        rounded = kernels.template round_row<Cell>(
+            moved_.data(), columns, offset > 0 ? offset - 1 : levels_, offset, words_.data());
         codes.set(place, words_.data(), rounded, frame_);
       } else {
         codes.set(place, moved_.data(), rounded, frame_);
@@ -260,10 +267,10 @@ class Coder {
 
   void meet(Pairing<Cell>& pairing) const {
     dispatch<DistanceKernels>(set_, [&](auto kernels) {
-      if constexpr (PointCodes<Cell>::has_bytes && decltype(kernels)::vector_bytes == 64) {
+      if constexpr (PointCodes<Cell>::is_whole && decltype(kernels)::vector_bytes == 64) {
         if (fuses_) return kernels.template meet<Cell, true>(pairing, byte_offset());
       }
-      if constexpr (!PointCodes<Cell>::has_bytes || decltype(kernels)::vector_bytes > 16)
+      if constexpr (!PointCodes<Cell>::is_whole || decltype(kernels)::vector_bytes > 16)
         kernels.template meet<Cell, false>(pairing, byte_offset());
     });
   }
@@ -285,6 +292,8 @@ class Coder {
   InstructionSet set_;
   const Frame& frame_;
   bool fuses_;
+  /// The largest code, such that a sum of products fits 32 bits.
+  int levels_;
   Vector spread_;
   Buffer<Real> moved_;
   Buffer<std::int32_t> words_;

@@ -1,5 +1,5 @@
 // Points whose distances come from the distance kernel. They start in bytes where that can pay, and
-// go over to floats where bytes prove too coarse.
+// go over to finer codes where those prove too coarse.
 #pragma once
 
 #include <atomic>
@@ -21,7 +21,7 @@ class DensePoints {
     const std::size_t blocks = round_up(divide_up(queries.rows(), most), host.team.size());
     const std::size_t length =
         round_up(divide_up(queries.rows() + 1, blocks + (blocks == 0 ? 1 : 0)), 6);
-    const bool tries_bytes = suits_bytes(host, 8);
+    const bool tries_bytes = suits_whole(host, 8);
     tries_bytes ? void(panels<Byte>(host)) : void(panels<float>(host));
     host.team.run_blocks(queries.rows(), length, [&](Interval block, std::size_t thread) {
       Sieve& sieve = *sifting.sieves[thread];
@@ -48,7 +48,7 @@ class DensePoints {
       measure_in<double>(host, targets, 0x1p20 * slack_share<double>(), read);
     } else if (accuracy == Accuracy::single) {
       measure_in<float>(host, targets, 64 * slack_share<float>(), read);
-    } else if (!suits_bytes(host, 16) || measures_in_floats_) {
+    } else if (!suits_whole(host, 16) || measures_in_floats_) {
       measure_in<float>(host, targets, 0.1, read);
     } else {
       measures_in_floats_ = 4 * measure_in<Byte>(host, targets, 0.1, read) > space_.rows();
@@ -60,11 +60,12 @@ class DensePoints {
     const auto losses =
         has_margins ? margin_losses(frame_, centres, assignment.centres) : std::vector<float>();
     assignment.margins.resize(space_.rows());
-    if (!suits_bytes(host, 96) || labels_in_floats_) {
-      label_in<float>(host, centres, losses, assignment);
+    if (suits_whole(host, 96) && coarse_labellings_ == 0) {
+      coarse_labellings_ = label_in<Byte>(host, centres, losses, assignment) ? 0 : 1;
+    } else if (suits_whole(host, 8) && coarse_labellings_ < 2) {
+      coarse_labellings_ = label_in<Short>(host, centres, losses, assignment) ? 1 : 2;
     } else {
-      labels_in_floats_ = label_in<Byte>(host, centres, losses, assignment) >
-                          1 + static_cast<double>(centres.rows()) / 16;
+      label_in<float>(host, centres, losses, assignment);
     }
     assignment.centres = centres.table();
   }
@@ -83,9 +84,10 @@ class DensePoints {
     return own.codes;
   }
 
-  bool suits_bytes(const Host& host, std::size_t least_columns) const {
+  /// With more columns, the sums of bytes' products could overflow.
+  bool suits_whole(const Host& host, std::size_t least_columns) const {
     return host.set != InstructionSet::baseline && space_.columns() >= least_columns &&
-           space_.columns() <= PointCodes<Byte>::most_columns;
+           space_.columns() <= 65'000;
   }
 
   /// A row's slack over its squared length. Rounding mostly does far less harm than that.
@@ -149,10 +151,10 @@ class DensePoints {
     return found;
   }
 
-  /// Returns the exact keys that were needed for each row that was examined.
+  /// Returns false if the exact keys that were needed cost more than finer codes would.
   template <class Cell>
-  double label_in(const Host& host, const Space& centres, std::span<const float> losses,
-                  Assignment& assignment) const {
+  bool label_in(const Host& host, const Space& centres, std::span<const float> losses,
+                Assignment& assignment) const {
     const PointCodes<Cell>& own = panels<Cell>(host);
     const PointCodes<Cell> singles = encode_all<Cell>(host, frame_, centres, false);
     std::vector<std::unique_ptr<DenseLabeller<Cell>>> labellers(host.team.size());
@@ -169,14 +171,16 @@ class DensePoints {
       examined += labeller ? labeller->examined / 2 : 0;
       exact_keys += labeller ? labeller->exact_keys : 0;
     }
-    return static_cast<double>(exact_keys) / static_cast<double>(examined);
+    const std::size_t columns = space_.columns();
+    return exact_keys * (columns + 200) * 12 < examined * columns * (centres.rows() + 16);
   }
 
   Space space_;
   Frame frame_;
-  mutable std::tuple<Lazy<Byte>, Lazy<float>, Lazy<double>> panels_;
+  mutable std::tuple<Lazy<Byte>, Lazy<Short>, Lazy<float>, Lazy<double>> panels_;
   bool measures_in_floats_ = false;
-  bool labels_in_floats_ = false;
+  /// How many kinds of code have proved too coarse for that.
+  int coarse_labellings_ = 0;
 };
 
 }  // namespace snapml::detail::cpu

@@ -45,11 +45,11 @@ static double move_row(const Scalar* cells, double factor, const double* origin,
   return Wide::sum(squares[0] + squares[1]);
 }
 
-/// Writes a byte from -levels to levels for each cell, plus `offset`.
-template <class Word>
+/// Writes a code from -levels to levels for each cell, plus `offset`.
+template <class Cell>
 static Rounded round_row(const float* cells, std::size_t columns, int levels, int offset,
-                         Word* words) {
-  using Bytes [[gnu::vector_size(Singles::lanes)]] = std::uint8_t;
+                         std::int32_t* words) {
+  using Narrow [[gnu::vector_size(Singles::lanes * sizeof(Cell))]] = std::make_unsigned_t<Cell>;
   typename Singles::Reals sizes = Singles::all(1e-18F);
   for (std::size_t j = 0; j < columns; j += Singles::lanes) {
     const auto some = Singles::load(cells + j);
@@ -63,13 +63,13 @@ static Rounded round_row(const float* cells, std::size_t columns, int levels, in
   for (std::size_t j = 0; j < columns; j += Singles::lanes) {
     const auto some = Singles::load(cells + j);
     // Positive numbers are cut downwards.
-    const Integers codes = __builtin_convertvector(some * inverse + 128.5F, Integers) - 128;
+    const Integers codes = __builtin_convertvector(some * inverse + 32768.5F, Integers) - 32768;
     const auto whole = __builtin_convertvector(codes, typename Singles::Reals);
     errors += (some - whole * scale) * (some - whole * scale);
     sums += whole;
     squares += codes * codes;
-    const Bytes bytes = __builtin_convertvector(codes + offset, Bytes);
-    std::memcpy(words + j / 4, &bytes, sizeof(bytes));
+    const Narrow narrow = __builtin_convertvector(codes + offset, Narrow);
+    std::memcpy(words + j * sizeof(Cell) / 4, &narrow, sizeof(narrow));
   }
   const double length = Singles::sum(__builtin_convertvector(squares, typename Singles::Reals));
   return {scale, length * scale * scale, Singles::sum(errors),
@@ -124,9 +124,10 @@ template <class Cell, bool fuses, std::size_t height>
     SNAPML_UNROLL
     for (std::size_t v = 0; v < panel_vectors; ++v) {
       auto twice = 2 * sums[r][v];
-      if constexpr (PointCodes<Cell>::has_bytes) {
-        const Integers products =
-            (Integers)sums[r][v] - byte_offset * pairing.singles.sums_of_codes[top + r];
+      if constexpr (PointCodes<Cell>::is_whole) {
+        auto products = (Integers)sums[r][v];
+        if constexpr (PointCodes<Cell>::has_bytes)
+          products -= byte_offset * pairing.singles.sums_of_codes[top + r];
         twice = __builtin_convertvector(products, typename Own::Reals) *
                 Own::load(scales + pairing.first + v * Own::lanes) *
                 (2 * pairing.singles.scales[top + r]);
@@ -138,12 +139,19 @@ template <class Cell, bool fuses, std::size_t height>
   for (std::size_t r = 0; r < height; ++r) write_lows(pairing, top + r, sums[r]);
 }
 
-/// The compiler has no operator for products of bytes, and its functions would tie them to a
+/// The compiler has no operator for these sums of products, and its functions would tie them to a
 /// target.
 template <class Cell, bool fuses, class Reals, class Words>
 [[gnu::always_inline]] static Reals add_product(Reals sum, Words across, Words single) {
-  if constexpr (!PointCodes<Cell>::has_bytes) {
+  if constexpr (!PointCodes<Cell>::is_whole) {
     sum += across * single;
+  } else if constexpr (std::is_same_v<Cell, Short> && fuses) {
+    asm("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(across), "v"(single));
+  } else if constexpr (std::is_same_v<Cell, Short>) {
+    Words products;
+    asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+        : "+v"(sum), "=&v"(products)
+        : "v"(across), "v"(single));
   } else if constexpr (fuses) {
     asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(across), "v"(single));
   } else {

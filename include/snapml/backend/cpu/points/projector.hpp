@@ -86,27 +86,40 @@ class Projector {
                             : scatter_in<float>(centring.centres);
   }
 
-  /// Overwrites `image` with X'X basis.
-  void apply(const Centring& centring, const Tall& basis, Tall& image) {
+  /// Multiplies the vectors by X'X.
+  void apply(const Centring& centring, Tall& vectors) {
     if (points_.is_very_sparse()) {
-      centring.precise ? apply_sparse<double>(centring.centres, basis, image)
-                       : apply_sparse<float>(centring.centres, basis, image);
+      centring.precise ? apply_sparse<double>(centring.centres, vectors)
+                       : apply_sparse<float>(centring.centres, vectors);
     } else {
-      centring.precise ? apply_dense<double>(centring.centres, basis, image)
-                       : apply_dense<float>(centring.centres, basis, image);
+      centring.precise ? apply_dense<double>(centring.centres, vectors)
+                       : apply_dense<float>(centring.centres, vectors);
     }
   }
 
   /// X basis.
   Table project(const Centring& centring, const Tall& basis) const {
     Table table{points_.rows(), basis.columns(), Vector(points_.rows() * basis.columns())};
-    if (points_.is_very_sparse()) {
-      project_sparse(centring.centres, basis, table);
-    } else {
-      centring.precise ? project_dense<double>(centring.centres, basis, table)
-                       : project_dense<float>(centring.centres, basis, table);
-    }
+    for_each_product(
+        centring, basis, [&](std::size_t, Interval block, Tile<const double> products) {
+          for (std::size_t i = 0; i < block.size(); ++i)
+            std::copy_n(products.row(i), table.columns, table.row(block.begin + i).data());
+        });
     return table;
+  }
+
+  /// The upper triangle of (X basis)' X basis.
+  SquareMatrix scatter_along(const Centring& centring, const Tall& basis) const {
+    std::vector<SquareMatrix> sums(parts(), SquareMatrix(basis.columns()));
+    for_each_product(
+        centring, basis, [&](std::size_t part, Interval block, Tile<const double> products) {
+          multiply_add<double>(
+              host_.set, {products.cells, basis.columns(), 1, block.size(), products.stride},
+              products, basis.columns(), {sums[part][0], sums[part].stride()}, true);
+        });
+    for (std::size_t part = 1; part < sums.size(); ++part)
+      add_scaled(1, sums[part].cells(), sums[0].cells());
+    return std::move(sums[0]);
   }
 
  private:
@@ -146,7 +159,7 @@ class Projector {
     return lines;
   }
 
-  /// Calls `take(block, tile, factors, products)` for runs of some rows.
+  /// Calls `take(block, factors, products)` for runs of some rows.
   template <class Real, class Take>
   void multiply_dense(Interval rows, const Vector& centres, const Tall& basis,
                       const Buffer<Real>& lines, const Take& take) const {
@@ -165,84 +178,93 @@ class Projector {
     return std::clamp<std::size_t>(points_.rows() / 64, 1, host_.team.size());
   }
 
+  using Take = FunctionRef<void(std::size_t part, Interval block, Tile<const double> products)>;
+
+  void for_each_product(const Centring& centring, const Tall& basis, Take take) const {
+    if (points_.is_very_sparse()) return project_sparse(centring.centres, basis, take);
+    centring.precise ? project_dense<double>(centring.centres, basis, take)
+                     : project_dense<float>(centring.centres, basis, take);
+  }
+
   template <class Real>
-  void project_dense(const Vector& centres, const Tall& basis, Table& table) const {
+  void project_dense(const Vector& centres, const Tall& basis, Take take) const {
     const Buffer<Real> lines = narrowed<Real>(basis);
     host_.team.run(parts(), [&](std::size_t part, std::size_t) {
-      multiply_dense(even_part(table.rows, parts(), part), centres, basis, lines,
+      multiply_dense(even_part(points_.rows(), parts(), part), centres, basis, lines,
                      [&](Interval block, const Factors<Real>&, Tile<const double> products) {
-                       for (std::size_t i = 0; i < block.size(); ++i)
-                         std::copy_n(products.row(i), table.columns,
-                                     table.row(block.begin + i).data());
+                       take(part, block, products);
                      });
     });
   }
 
-  template <class Real>
-  void apply_dense(const Vector& centres, const Tall& basis, Tall& image) const {
-    const Buffer<Real> lines = narrowed<Real>(basis);
-    const std::size_t stride = basis.stride();
-    std::vector<Tall> others(parts());
-    host_.team.run(parts(), [&](std::size_t part, std::size_t) {
-      Tall& own = part == 0 ? image : others[part] = Tall(basis.rows(), basis.columns());
-      if (part == 0) std::fill(own.cells().begin(), own.cells().end(), 0.0);
-      Buffer<Real> narrow;
-      multiply_dense(
-          even_part(points_.rows(), parts(), part), centres, basis, lines,
-          [&](Interval block, const Factors<Real>& factors, Tile<const double> products) {
-            narrow.make_room(block.size() * stride);
-            copy_lines<false, double, Real>(products, block.size(), stride,
-                                            {narrow.data(), stride});
-            multiply_add(host_.set, factors.transposed(), {narrow.data(), stride}, basis.columns(),
-                         {own[0], stride});
-          });
-    });
-    add_up(others, image);
-  }
-
-  void add_up(const std::vector<Tall>& others, Tall& image) const {
-    host_.run_by_cost(others.size() > 1 ? image.rows() : 0, image.stride() * others.size(),
-                      [&](Interval some, std::size_t) {
-                        for (std::size_t part = 1; part < others.size(); ++part)
-                          add_scaled(1, others[part][some.begin], some.size() * image.stride(),
-                                     image[some.begin]);
-                      });
-  }
-
-  void project_sparse(const Vector& centres, const Tall& basis, Table& table) const {
+  void project_sparse(const Vector& centres, const Tall& basis, Take take) const {
+    constexpr std::size_t run = 128;
     const Vector shift = basis.products_with(centres);
-    host_.team.run_blocks(table.rows, 256, [&](Interval some, std::size_t) {
-      Vector product(basis.stride());
-      for (std::size_t row = some.begin; row < some.end; ++row) {
-        points_.visit([&](const auto& matrix) {
-          with_products<double>(host_.set, [&](auto kernels) {
-            kernels.multiply_sparse_row(matrix, row, {basis[0], basis.stride()}, basis.stride(),
-                                        product.data());
-          });
-        });
-        for (std::size_t k = 0; k < table.columns; ++k) table.row(row)[k] = product[k] - shift[k];
+    host_.team.run(parts(), [&](std::size_t part, std::size_t) {
+      const Interval rows = even_part(points_.rows(), parts(), part);
+      Buffer<double> products(run * basis.stride());
+      for (std::size_t first = rows.begin; first < rows.end; first += run) {
+        const Interval block{first, std::min(rows.end, first + run)};
+        for (std::size_t i = 0; i < block.size(); ++i) {
+          multiply_sparse_row(host_.set, points_, first + i, {basis[0], basis.stride()},
+                              &products[i * basis.stride()]);
+          add_scaled(-1, shift.data(), shift.size(), &products[i * basis.stride()]);
+        }
+        take(part, block, {products.data(), basis.stride()});
       }
     });
   }
 
-  /// Threads take strips of the basis and, if there are too few of those, shares of the rows.
   template <class Real>
-  void apply_sparse(const Vector& centres, const Tall& basis, Tall& image) {
-    const std::size_t strips = divide_up(basis.stride(), strip_width<Real>);
+  void apply_dense(const Vector& centres, Tall& vectors) const {
+    const Buffer<Real> lines = narrowed<Real>(vectors);
+    const std::size_t stride = vectors.stride();
+    std::vector<Tall> images(parts());
+    host_.team.run(parts(), [&](std::size_t part, std::size_t) {
+      images[part] = Tall(vectors.rows(), vectors.columns());
+      Buffer<Real> narrow;
+      multiply_dense(
+          even_part(points_.rows(), parts(), part), centres, vectors, lines,
+          [&](Interval block, const Factors<Real>& factors, Tile<const double> products) {
+            narrow.make_room(block.size() * stride);
+            copy_lines<false, double, Real>(products, block.size(), stride,
+                                            {narrow.data(), stride});
+            multiply_add(host_.set, factors.transposed(), {narrow.data(), stride},
+                         vectors.columns(), {images[part][0], stride});
+          });
+    });
+    vectors = added_up(std::move(images));
+  }
+
+  Tall added_up(std::vector<Tall> images) const {
+    Tall& total = images[0];
+    host_.run_by_cost(total.rows(), total.stride() * images.size(),
+                      [&](Interval some, std::size_t) {
+                        for (std::size_t part = 1; part < images.size(); ++part)
+                          add_scaled(1, images[part][some.begin], some.size() * total.stride(),
+                                     total[some.begin]);
+                      });
+    return std::move(total);
+  }
+
+  /// Threads take strips of the vectors and, if there are too few of those, shares of the rows.
+  template <class Real>
+  void apply_sparse(const Vector& centres, Tall& vectors) {
+    const std::size_t strips = divide_up(vectors.stride(), strip_width<Real>);
     const std::size_t shares = std::min(divide_up(host_.team.size(), strips), parts());
-    std::vector<Tall> others(shares);
-    for (std::size_t share = 1; share < shares; ++share)
-      others[share] = Tall(basis.rows(), basis.columns());
+    std::vector<Tall> images(shares > 1 ? shares : 0);
+    for (Tall& image : images) image = Tall(vectors.rows(), vectors.columns());
     scratch_.resize(host_.team.size());
     host_.team.run(strips * shares, [&](std::size_t task, std::size_t thread) {
       const std::size_t share = task / strips;
       apply_strip<Real>(even_part(points_.rows(), shares, share),
-                        block_at(basis.stride(), strip_width<Real>, task % strips), centres, basis,
-                        share == 0 ? image : others[share], scratch_[thread]);
+                        block_at(vectors.stride(), strip_width<Real>, task % strips), centres,
+                        vectors, images.empty() ? vectors : images[share], scratch_[thread]);
     });
-    add_up(others, image);
+    if (!images.empty()) vectors = added_up(std::move(images));
   }
 
+  /// `image` may be the basis.
   template <class Real>
   void apply_strip(Interval rows, Interval strip, const Vector& centres, const Tall& basis,
                    Tall& image, Buffer<std::byte>& scratch) const {

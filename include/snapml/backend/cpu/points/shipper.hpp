@@ -33,7 +33,7 @@ class Shipper {
                      round_up(shipping.sources.bins.size() + 1, PairTile::length))),
         costs_(group_bins_ * target_bins_),
         tariffs_(target_strips_ * group_bins_ * lines_ * strip),
-        totals_(target_strips_ * shipping.source_rows.size() * strip, 0),
+        totals_(Buffer<Real>::zeros(target_strips_ * shipping.source_rows.size() * strip)),
         paid_(shipping.sources.starts.data() + shipping.source_rows.begin,
               shipping.sources.starts.data() + shipping.source_rows.end) {
     if (!shipping.ground.distance) return;

@@ -47,12 +47,8 @@ class SparsePoints {
       const Buffer<double> lines = theirs.coefficients(host, wanted, width);
       Buffer<double> products(host.team.size() * width);
       const auto multiply = [&](std::size_t row, std::size_t thread) {
-        own_.space.visit([&](const auto& matrix) {
-          with_products<double>(host.set, [&](auto kernels) {
-            kernels.multiply_sparse_row(matrix, row, {lines.data(), width}, width,
-                                        &products[thread * width]);
-          });
-        });
+        multiply_sparse_row(host.set, own_.space, row, {lines.data(), width},
+                            &products[thread * width]);
         return &std::as_const(products)[thread * width];
       };
       own_.read_tiles(host, theirs, wanted, multiply, read);
