@@ -60,7 +60,7 @@ class DensePoints {
     const auto losses =
         has_margins ? margin_losses(frame_, centres, assignment.centres) : std::vector<float>();
     assignment.margins.resize(space_.rows());
-    if (suits_whole(host, 96) && coarse_labellings_ == 0) {
+    if (suits_whole(host, 256) && coarse_labellings_ == 0) {
       coarse_labellings_ = label_in<Byte>(host, centres, losses, assignment) ? 0 : 1;
     } else if (suits_whole(host, 8) && coarse_labellings_ < 2) {
       coarse_labellings_ = label_in<Short>(host, centres, losses, assignment) ? 1 : 2;
@@ -158,7 +158,12 @@ class DensePoints {
     const PointCodes<Cell>& own = panels<Cell>(host);
     const PointCodes<Cell> singles = encode_all<Cell>(host, frame_, centres, false);
     std::vector<std::unique_ptr<DenseLabeller<Cell>>> labellers(host.team.size());
-    host.team.run_blocks(space_.rows(), DenseLabeller<Cell>::block_rows,
+    const std::size_t share =
+        round_up(divide_up(space_.rows(), 8 * host.team.size()), PairTile::length);
+    const std::size_t least =
+        round_up(divide_up(1 << 19, own.depth * singles.rows), PairTile::length);
+    host.team.run_blocks(space_.rows(),
+                         std::min(std::max(share, least), DenseLabeller<Cell>::block_rows),
                          [&](Interval block, std::size_t thread) {
                            if (!labellers[thread])
                              labellers[thread] = std::make_unique<DenseLabeller<Cell>>(
