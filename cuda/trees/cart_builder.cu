@@ -37,8 +37,9 @@ struct CartBuilder::State {
   DeviceWeights weights;
   DeviceArray<double> given_weights;
   CartView view;
-  /// The same for every tree of a fit.
+  /// These two are the same for every tree of a fit.
   DeviceArray<std::uint32_t> candidates{gpu};
+  DeviceArray<Detour> detours{gpu};
   DeviceArray<unsigned> draws{gpu};
   RowList drawn{gpu};
   Reducer reducer{gpu};
@@ -49,8 +50,12 @@ struct CartBuilder::State {
 };
 
 RootTotals<CartCriterion::Sum> CartBuilder::begin_tree(const Bag& bag) {
-  if (state->candidates.size() == 0) state->candidates.upload(bag.candidates);
-  const Bag on_device{bag.key, bag.rows, state->candidates.span(), bag.draws};
+  if (state->candidates.size() == 0) {
+    state->candidates.upload(bag.candidates);
+    state->detours.upload(bag.detours);
+  }
+  const Bag on_device{bag.key, bag.rows, state->candidates.span(), bag.draws,
+                      state->detours.span()};
   unsigned* draws = state->draws.zeros(bag.rows);
   for_each(state->gpu, bag.picks(),
            [=] __device__(std::size_t i) { atomicAdd(&draws[on_device.pick(i)], 1U); });

@@ -26,16 +26,22 @@ struct LeafRows {
 
   __device__ __forceinline__ LeafTotals average(const NodeSurvey& survey) const {
     const NodeScale scale(survey);
-    Sums<2, Word> sums;
+    Sums<3, Word> sums;
     for (std::size_t i = threadIdx.x; i < rows.size(); i += blockDim.x) {
       const double weight = weight_of(rows[i]);
-      sums.merge({{rows[i].draws * scale.weight(weight),
-                   rows[i].draws * scale.target(weight, all.target_of(rows[i]))}});
+      const double target = all.target_of(rows[i]);
+      // Within 1 of 0, so the sum of the squares has as much room as that of the targets.
+      const double distance = (target - scale.centre) * (1 / scale.reach);
+      sums.merge(
+          {{rows[i].draws * scale.weight(weight), rows[i].draws * scale.target(weight, target),
+            rows[i].draws * scale.target(weight * distance, target)}});
     }
     sums = block_reduce(sums, Merge());
     const double weight = as_signed(sums.of[0]);
-    const double mean = scale.centre + as_signed(sums.of[1]) / weight * scale.reach;
-    return {weight / scale.steps, std::min(std::max(mean, survey.lowest), survey.highest), 0};
+    const double shift = as_signed(sums.of[1]) / weight;
+    const double mean = scale.centre + shift * scale.reach;
+    return {weight / scale.steps, std::min(std::max(mean, survey.lowest), survey.highest),
+            (as_signed(sums.of[2]) / weight - shift * shift) * scale.reach * scale.reach, 0};
   }
 
   /// Only the first thread gets the totals.
@@ -113,6 +119,7 @@ void CartLeaves::read(std::size_t node, LeafContents& leaf) const {
   const LeafTotals& totals = host_totals_[job_of_node_[node]];
   leaf.weight = totals.weight;
   leaf.mean = totals.mean;
+  leaf.variance = totals.variance;
   leaf.classes.clear();
   const std::size_t first = host_jobs_[job_of_node_[node]].first_class;
   for (const ClassWeight own : std::span(host_classes_).subspan(first, totals.classes))

@@ -14,6 +14,7 @@ struct LeafJob {
 struct LeafTotals {
   double weight;
   double mean;
+  double variance;
   std::uint32_t classes;
 };
 

@@ -1,196 +1,193 @@
-"""What the supervised estimators share: scikit-learn's manners around a native model."""
+"""What all estimators share: scikit-learn's manners around a native model."""
 
 import os
+import time
+from abc import ABCMeta
 from collections.abc import Callable
-from typing import Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
-from . import _core, _data, _parameters
+from . import _core, _data, _parameters, _ranks
+from ._progress import Callback, Reporter
 
-Callback = Callable[[_core.Progress], bool | None]
-Loaded = TypeVar("Loaded", bound="NativelyNamed")
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator as _Base
+else:
+    _Base = object
+
+Path = str | os.PathLike[str]
 
 
-class Estimator(BaseEstimator):
+class Run(NamedTuple):
+    """What belongs to one fit rather than to the estimator."""
+
+    callback: Callback | None
+    ranks: _core.Communicator | None
+
+
+class Estimator(_Base, metaclass=ABCMeta):
+    """BaseEstimator, or a class of scikit-learn's, is the last base of each class that is used."""
+
     _native: ClassVar[Any]
+    # Whether a data frame's text and categorical columns are categories.
+    _has_categories: ClassVar[bool] = False
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a file that C++ and the snapml program read too."""
-        check_is_fitted(self)
-        self._model.save(os.fspath(path))
+    n_jobs: int | None = None
+    device: str = "cpu"
+    verbose: int = 0
+    _model: Any = None
+    # Whether rows of floats get their results in floats.
+    _keeps_floats = False
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_model")
+    def _is_native(self) -> bool:
+        """Whether the native model is the one to ask."""
+        if self._model is None:
+            check_is_fitted(self)
+        return True
+
+    def _start_watch(self) -> None:
+        """Called once the fitted attributes are those of the native model."""
+
+    def _native_model(self) -> Any:
+        if not self._is_native():
+            check_is_fitted(self)
+            raise ValueError(
+                "this needs a native model, but scikit-learn has fitted this one, or its "
+                "attributes have been changed. It can still be pickled"
+            )
+        return self._model
+
+    def _forget(self) -> None:
+        """Removes what an earlier fit left."""
+        own = vars(self)
+        for name in [name for name in own if name[-1] == "_" or name == "_model"]:
+            del own[name]
+
+    def _fit_natively(
+        self, learn: Callable[[Run], None], callback: Callback | None, communicator: Any
+    ) -> Self:
+        """If ``learn`` raises, the estimator is left as it was."""
+        before = vars(self).copy()
+        try:
+            self._forget()
+            if communicator is None:
+                learn(Run(callback, None))
+            else:
+                with _ranks.joined(communicator) as ranks:
+                    learn(Run(callback, ranks))
+        except BaseException:
+            self.__dict__ = before
+            raise
+        return self
+
+    def _features(self, run: Run, X: Any, **options: Any) -> _data.Features:
+        """A rank may have no rows."""
+        options = {"reset": True, "has_categories": self._has_categories} | options
+        return _data.features(self, X, may_be_empty=run.ranks is not None, **options)
+
+    def _train(self, run: Run, values: dict[str, Any], *arguments: Any) -> Any:
+        """The result of the core's fit. ``values`` are the C++ parameters."""
+        if isinstance(values.get("random_state"), np.random.RandomState):
+            values["random_state"] = values["random_state"].randint(2**31 - 1)
+        prints = self.verbose and (run.ranks is None or run.ranks.rank == 0)
+        reporter = None
+        if prints or run.callback:
+            reporter = Reporter(type(self).__name__ if prints else None, run.callback)
+        place = _core.Place(self.n_jobs, self.device)
+        start = time.perf_counter()
+        fit = _core.Fit(_parameters.settings(values), place, run.ranks, reporter)
+        result = self._native.fit(fit, *arguments)
+        if reporter:
+            reporter.finish(time.perf_counter() - start)
+        return result
+
+    def _rows(self, X: Any, offset: Any = None) -> _core.Data:
+        """Rows to predict for, checked against those of the fit."""
+        has_categories = self._model.has_categories
+        if has_categories and not _data.is_frame(X):
+            raise ValueError("the model has columns of categories, so X must be a data frame")
+        features = _data.features(self, X, reset=False, has_categories=has_categories)
+        data = features.dataset()
+        if has_categories:
+            data.describe([], features.categories)
+        if offset is not None:
+            data.label(offsets=_data.offsets(offset, features.matrix.shape[0]))
+        return data
+
+    def _apply(self, method: Any, X: Any, offset: Any, *arguments: Any) -> Any:
+        """The result of one of the model's methods, which takes plain arrays as they are."""
+        try:
+            result = method(X, self.n_jobs, self.device, *arguments) if offset is None else None
+            if result is None:
+                result = method(self._rows(X, offset), self.n_jobs, self.device, *arguments)
+        except _core.InputError:
+            self._explain_refusal(X)
+            raise
+        return result
+
+    def _explain_refusal(self, X: Any) -> None:
+        """May raise a more familiar error for rows that the core has refused."""
+
+
+class Saved(Estimator):
+    """An estimator that has a model file."""
+
+    def save(self, path: Path) -> None:
+        """Write a model file, which C++ and the snapml program read too."""
+        self._native_model().save(os.fspath(path))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """Read a model that was saved from Python, C++ or the snapml program."""
+        os.stat(path)  # Raises the usual FileNotFoundError.
+        return cls._from_model(cls._native.load(os.fspath(path)))
+
+    @classmethod
+    def _from_model(cls, model: Any) -> Self:
+        saved = {each.name: _parameters.from_text(each) for each in model.parameters}
+        keywords = cls._keywords_for(saved)
+        estimator = cls(
+            **{name: keywords[name] for name in keywords.keys() & cls._get_param_names()}
+        )
+        estimator.n_features_in_ = model.columns
+        if model.column_names:
+            estimator.feature_names_in_ = np.array(model.column_names, dtype=object)
+        estimator._adopt(model)
+        estimator._start_watch()
+        return estimator
+
+    @classmethod
+    def _keywords_for(cls, saved: dict[str, Any]) -> dict[str, Any]:
+        """From the C++ parameters. Those that the class does not have are left out later."""
+        return saved
+
+    def _adopt(self, model: Any) -> None:
+        """Sets the fitted attributes that follow from a model."""
+        self._model = model
+
+
+class NativelyNamed(Saved):
+    """An estimator that scikit-learn does not have. Its keywords are the C++ parameters."""
+
+    _parameter_names: ClassVar[list[str]]
+
+    def _values(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self._parameter_names}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
 
-    def _threads(self) -> int:
-        return max(int(self.n_jobs or 0), 0)
 
-    def _labelled(
-        self, X: Any, y: Any, weights: Any, offset: Any, **options: Any
-    ) -> tuple[_core.Data, Any, Any, Any]:
-        """The dataset, and X, y and the weights as arrays."""
-        if y is None:
-            name = type(self).__name__
-            raise ValueError(f"{name} requires y to be passed, but the target y is None")
-        data, X = _data.features(self, X, **options)
-        y = check_array(y, ensure_2d=False, dtype=None, input_name="y", estimator=self)
-        y = column_or_1d(y, warn=True)
-        weights = _data.numbers(weights, "sample_weight", X.shape[0])
-        targets, names, weights = self._encode(y, weights)
-        data.label(targets, names, weights, _data.numbers(offset, "offset", X.shape[0]))
-        return data, X, y, weights
-
-    def _train(
-        self,
-        values: dict[str, Any],
-        data: _core.Data,
-        callback: Callback | None,
-        validation: _core.Data | None = None,
-        earlier: Any = None,
-    ) -> Any:
-        """A native model. ``values`` are the C++ parameters, of which None means the default."""
-        if isinstance(values.get("random_state"), np.random.RandomState):
-            values["random_state"] = values["random_state"].randint(2**31)
-        if isinstance(values.get("class_weight"), dict):
-            values["class_weight"] = None
-        settings = {
-            name: _parameters.to_text(value) for name, value in values.items() if value is not None
-        }
-
-        def goes_on(progress: _core.Progress) -> bool:
-            answer = callback(progress) if callback else None
-            return answer is None or bool(answer)
-
-        watcher = goes_on if callback else None
-        return self._native.fit(settings, self._threads(), data, validation, earlier, watcher)
-
-    def _encode(self, y: Any, weights: Any) -> tuple[NDArray[Any], list[str], Any]:
-        """The targets as numbers, the names that they stand for if any, and the rows' weights."""
-        raise NotImplementedError
-
-    def _adopt(self, model: Any, y: Any) -> None:
-        self._model = model
-
-    def _apply(self, method: str, X: Any, offset: Any) -> NDArray[Any]:
-        check_is_fitted(self)
-        if self._model.has_categories and not _data.is_frame(X):
-            raise ValueError("the model has columns of categories, so X must be a data frame")
-        data, X = _data.features(self, X, reset=False)
-        data.label(None, [], None, _data.numbers(offset, "offset", X.shape[0]))
-        return np.asarray(getattr(self._model, method)(data, self._threads()))
+Class = TypeVar("Class", bound=type[NativelyNamed])
 
 
-class NativelyNamed(Estimator):
-    """An estimator whose keywords are the C++ parameters."""
-
-    def _values(self) -> dict[str, Any]:
-        return {name: value for name, value in self.get_params().items() if name != "n_jobs"}
-
-    @classmethod
-    def load(cls: type[Loaded], path: str | os.PathLike[str]) -> Loaded:
-        """Read a model that was saved from Python, C++ or the snapml program."""
-        model = cls._native.load(os.fspath(path))
-        estimator: Loaded = cls(
-            **{each.name: _parameters.from_text(each) for each in model.parameters}
-        )
-        estimator.n_features_in_ = model.columns
-        if model.column_names:
-            estimator.feature_names_in_ = np.array(model.column_names, dtype=object)
-        estimator._adopt(model, None)
-        return estimator
-
-
-class MadeOfTrees(NativelyNamed):
-    @property
-    def feature_importances_(self) -> NDArray[np.float64]:
-        """Each feature's share of the gain of the splits."""
-        check_is_fitted(self)
-        return np.array(self._model.feature_importances)
-
-    def apply(self, X: Any) -> NDArray[np.intp]:
-        """For each row and tree, the number of its leaf, as ``export_text`` shows it."""
-        return self._apply("apply", X, None).astype(np.intp)
-
-    def export_text(self, tree: int = 0) -> str:
-        """One tree as an outline."""
-        check_is_fitted(self)
-        return str(self._model.export_text(tree))
-
-    def export_graphviz(self, tree: int = 0) -> str:
-        """One tree in the language of Graphviz."""
-        check_is_fitted(self)
-        return str(self._model.export_graphviz(tree))
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
-
-
-class Regressor(RegressorMixin, Estimator):
-    def predict(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
-        """The mean, or the quantile, for each row."""
-        return self._apply("predict", X, offset)[:, 0]
-
-    def _encode(self, y: Any, weights: Any) -> tuple[NDArray[Any], list[str], Any]:
-        if getattr(self, "class_weight", None):
-            raise ValueError("class_weight is set, but a regressor has no classes")
-        return np.ascontiguousarray(y, dtype=np.float64), [], weights
-
-
-class Classifier(ClassifierMixin, Estimator):
-    def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
-        """The likeliest class for each row."""
-        labels = self._apply("predict", X, offset)[:, 0]
-        known = self._model.classes
-        places = labels > known[0] if len(known) == 2 else np.searchsorted(known, labels)
-        return np.asarray(self.classes_.take(places))
-
-    def _encode(self, y: Any, weights: Any) -> tuple[NDArray[Any], list[str], Any]:
-        if y.dtype.kind not in "biu":
-            check_classification_targets(y)
-        if isinstance(self.class_weight, dict):
-            labels, positions = np.unique(y, return_inverse=True)
-            unknown = [key for key in self.class_weight if key not in set(labels)]
-            if unknown and any(label not in self.class_weight for label in labels):
-                raise ValueError(f"class_weight names {unknown[0]!r}, which is not a class")
-            factors = np.array([self.class_weight.get(label, 1.0) for label in labels], dtype=float)
-            weights = factors[positions] * (1 if weights is None else weights)
-        if y.dtype.kind in "iu" and max(-int(y.min()), int(y.max())) > 2**53:
-            raise ValueError("labels beyond 2**53 cannot be told apart; pass them as strings")
-        if y.dtype.kind in "biuf":
-            return np.ascontiguousarray(y, dtype=np.float64), [], weights
-        names, positions = _data.sorted_names(y)
-        return positions, names, weights
-
-    def _adopt(self, model: Any, y: Any) -> None:
-        super()._adopt(model, y)
-        classes = np.array(model.class_names or model.classes)
-        if y is not None:
-            classes = classes.astype(y.dtype)
-        elif not model.class_names and np.all(classes % 1 == 0):
-            classes = classes.astype(np.int64)
-        self.classes_ = classes
-
-
-class ScoringClassifier(Classifier):
-    def decision_function(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
-        """Raw scores: a column for each class or, for two classes, the score of the second."""
-        scores = self._apply("predict_raw", X, offset)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
-
-
-class ProbabilisticClassifier(Classifier):
-    def predict_proba(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
-        """A column for each of ``classes_``."""
-        return self._apply("predict_proba", X, offset)
+def natively_named(cls: Class) -> Class:
+    """Completes such a class with its constructor and its docstring."""
+    parameters = cls._native.defaults()
+    cls._parameter_names = [each.name for each in parameters]
+    _parameters.add_keywords(cls, parameters)
+    return cls

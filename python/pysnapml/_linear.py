@@ -1,159 +1,117 @@
-"""Linear models. All but SupportVectorMachine take scikit-learn's keywords and objectives.
+"""What the linear models share."""
 
-In all of them ``tol`` bounds the objective's distance from its least value, as a share of itself,
-and the intercept is not penalised.
-"""
-
-import warnings
-from typing import Any, TypeVar
+from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted
 
-from . import _core, _parameters
-from ._estimator import (
-    Callback,
-    Estimator,
-    NativelyNamed,
-    ProbabilisticClassifier,
-    Regressor,
-    ScoringClassifier,
-)
-
-_PARAMETERS = _core.linear_parameters()
-_SOLVING = {
-    "fit_intercept": True,
-    "tol": 1e-4,
-    "max_iter": 10_000,
-    "warm_start": False,
-    "random_state": None,
-    "n_jobs": None,
-}
-
-Fitted = TypeVar("Fitted", bound="_Linear")
+from . import _data
+from ._drop_in import DropIn
+from ._estimator import Run
+from ._fallback import warn
+from ._progress import Callback
+from ._supervised import Classifier, Labelled, Supervised
 
 
-def _reciprocal(C: float) -> float:
-    if not C > 0:
-        raise ValueError(f"C is {C}; it must be above 0")
-    return 1 / C
+class Linear(Supervised):
+    objective_: float
+    gap_: float
+
+    @property
+    def coef_names_(self) -> list[str]:
+        """What each coefficient is for: a column, or column=category."""
+        if self._model is None:
+            raise AttributeError("only a native model has coef_names_")
+        return list(self._model.feature_names())
+
+    def _adopt(self, model: Any) -> None:
+        super()._adopt(model)
+        dtype = np.float32 if self._keeps_floats else np.float64
+        coef, intercept = model.coef().astype(dtype), np.array(model.intercept, dtype=dtype)
+        is_classifier = isinstance(self, Classifier)
+        self.coef_ = coef if is_classifier else coef[0]
+        self.intercept_ = intercept if is_classifier else intercept[0]
+        self.n_iter_: Any = max(model.iterations, 1)
+        self.objective_ = model.objective
+        self.gap_ = model.gap
+
+    def _warn_if_short(self, model: Any) -> None:
+        if model.shortfall and model.gap > self.tol * model.objective:
+            warn(model.shortfall, ConvergenceWarning)
 
 
-class _Linear(Estimator):
+def _with_column(features: _data.Features, value: float) -> _data.Features:
+    X, names, categories = features
+    column = np.full((X.shape[0], 1), value, dtype=X.dtype)
+    wider = (
+        sparse.hstack([X, column], format="csr") if sparse.issparse(X) else np.hstack([X, column])
+    )
+    # No column of the user's can have the longest name with more on its end.
+    name = max(names, key=len, default="") + " "
+    return _data.Features(wider, names and [*names, name], categories and [*categories, []])
+
+
+class LinearDropIn(Linear, DropIn):
+    _watched = ("coef_", "intercept_")
+    _has_float_results = True
+
     def fit(
-        self: Fitted,
+        self,
         X: Any,
         y: Any,
         sample_weight: Any = None,
         *,
         offset: Any = None,
         callback: Callback | None = None,
-    ) -> Fitted:
+        communicator: Any = None,
+    ) -> Self:
         """Train on X and y, and warn if the solver ends short of ``tol``.
 
         Offsets are added to the raw scores. ``callback`` is given the progress after each
-        iteration, and ends the fit by returning False.
+        iteration, and ends the fit by returning False. With a ``communicator``, each rank passes
+        its own rows.
         """
-        earlier = getattr(self, "_model", None) if getattr(self, "warm_start", False) else None
-        data, X, y, weights = self._labelled(X, y, sample_weight, offset, reset=earlier is None)
-        shared = ("fit_intercept", "tol", "max_iter", "random_state", "class_weight")
-        values = {name: getattr(self, name, None) for name in shared}
-        values |= self._objective(X.shape[0] if weights is None else weights.sum())
-        model = self._train(values, data, callback, earlier=earlier)
-        self._adopt(model, y)
-        if model.shortfall:
-            warnings.warn(model.shortfall, ConvergenceWarning, stacklevel=2)
-        return self
+        earlier = self._model if getattr(self, "warm_start", False) else None
 
-    @property
-    def coef_names_(self) -> list[str]:
-        """What each coefficient is for: a column, or column=category."""
-        check_is_fitted(self)
-        return list(self._model.feature_names())
+        def learn(run: Run) -> None:
+            features = self._features(run, X)
+            scaling = self._penalised_intercept() if self.fit_intercept else None
+            if scaling is not None:
+                features = _with_column(features, scaling)
+            rows = self._labelled(run, features, y, sample_weight, offset)
+            values = {
+                "fit_intercept": self.fit_intercept and scaling is None,
+                "tol": min(max(self._tolerance(rows), 1e-15), 1),
+                "max_iter": getattr(self, "max_iter", None),
+                # The seed cannot move the optimum, so None leaves NumPy's generator alone.
+                "random_state": getattr(self, "random_state", None),
+                "class_weight": self._class_weight(),
+            }
+            model = self._solve(run, values | self._objective(rows), rows, earlier)
+            if scaling is not None:
+                model = model.without_last_column(scaling)
+            self._keeps_floats = self._has_float_results and rows.X.dtype == np.float32
+            self._finish(run, model, rows)
+            self._shape_attributes(y)
+            self._warn_if_short(model)
 
-    def _objective(self, total_weight: float) -> dict[str, Any]:
+        return self._fit_or_fall_back(learn, (X, y, sample_weight), callback, communicator, offset)
+
+    def _objective(self, rows: Labelled) -> dict[str, Any]:
         """The C++ parameters that give this class's objective."""
         raise NotImplementedError
 
-    def _adopt(self, model: Any, y: Any) -> None:
-        super()._adopt(model, y)
-        is_classifier = bool(model.classes)
-        self.coef_ = model.coef() if is_classifier else model.coef()[0]
-        self.intercept_ = np.array(model.intercept) if is_classifier else model.intercept[0]
-        self.n_iter_ = max(model.iterations, 1)
-        self.objective_ = model.objective
-        self.gap_ = model.gap
+    def _penalised_intercept(self) -> float | None:
+        """If the intercept is penalised, the value of the column whose coefficient it is."""
+        return None
 
+    def _tolerance(self, rows: Labelled) -> float:
+        """Coefficients err as the root of the gap, and a patched script expects them to tol."""
+        return float(self.tol**2 if self._is_patch else self.tol)
 
-class LogisticRegression(ProbabilisticClassifier, ScoringClassifier, _Linear):
-    """Minimises C sum(log loss) + l1_ratio |w|_1 + (1 - l1_ratio) |w|^2 / 2."""
+    def _solve(self, run: Run, values: dict[str, Any], rows: Labelled, earlier: Any) -> Any:
+        return self._train(run, values, rows.data, earlier, False)[0]
 
-    _native = _core.LogisticRegression
-    __init__ = _parameters.constructor([], C=1.0, l1_ratio=0.0, class_weight=None, **_SOLVING)
-
-    def _objective(self, total_weight: float) -> dict[str, Any]:
-        strength = _reciprocal(self.C)
-        return {"regularizer": strength, "penalty": "elasticnet", "l1_ratio": self.l1_ratio}
-
-
-class LinearSVC(ScoringClassifier, _Linear):
-    """Minimises C sum(hinge or squared hinge) + |w|^2 / 2, or + |w|_1, for each class in turn."""
-
-    _native = _core.SupportVectorMachine
-    __init__ = _parameters.constructor(
-        [], penalty="l2", loss="squared_hinge", C=1.0, class_weight=None, **_SOLVING
-    )
-
-    def _objective(self, total_weight: float) -> dict[str, Any]:
-        return {"regularizer": _reciprocal(self.C), "penalty": self.penalty, "loss": self.loss}
-
-
-class SupportVectorMachine(ScoringClassifier, _Linear, NativelyNamed):
-    __doc__ = "A linear or random-feature SVM." + _parameters.docstring(_PARAMETERS)
-    _native = _core.SupportVectorMachine
-    __init__ = _parameters.constructor(_PARAMETERS, n_jobs=None)
-
-    def _objective(self, total_weight: float) -> dict[str, Any]:
-        return self._values()
-
-
-class LinearRegression(Regressor, _Linear):
-    """Minimises the sum of squared errors. Of equally good models it gives the shortest."""
-
-    _native = _core.LinearRegression
-    __init__ = _parameters.constructor([], fit_intercept=True, tol=1e-6, n_jobs=None)
-
-    def _objective(self, total_weight: float) -> dict[str, Any]:
-        return {"penalty": "none"}
-
-
-class Ridge(Regressor, _Linear):
-    """Minimises sum(squared error) + alpha |w|^2."""
-
-    _native = _core.LinearRegression
-    __init__ = _parameters.constructor([], alpha=1.0, **_SOLVING)
-
-    def _objective(self, total_weight: float) -> dict[str, Any]:
-        return {"regularizer": self.alpha}
-
-
-class ElasticNet(Regressor, _Linear):
-    """Minimises mean(squared error) / 2 + alpha (l1_ratio |w|_1 + (1 - l1_ratio) |w|^2 / 2)."""
-
-    _native = _core.LinearRegression
-    __init__ = _parameters.constructor([], alpha=1.0, l1_ratio=0.5, **_SOLVING)
-
-    def _objective(self, total_weight: float) -> dict[str, Any]:
-        strength = self.alpha * total_weight
-        return {"regularizer": strength, "penalty": "elasticnet", "l1_ratio": self.l1_ratio}
-
-
-class Lasso(Regressor, _Linear):
-    """Minimises mean(squared error) / 2 + alpha |w|_1."""
-
-    _native = _core.LinearRegression
-    __init__ = _parameters.constructor([], alpha=1.0, **_SOLVING)
-
-    def _objective(self, total_weight: float) -> dict[str, Any]:
-        return {"regularizer": self.alpha * total_weight, "penalty": "l1"}
+    def _shape_attributes(self, y: Any) -> None:
+        """Gives them the shapes that scikit-learn's have after a fit to these targets."""

@@ -1,20 +1,21 @@
-from typing import Any, TypeVar
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
 
-from . import _core, _parameters
-from ._estimator import Callback, MadeOfTrees, ProbabilisticClassifier, Regressor, ScoringClassifier
-
-_PARAMETERS = _core.snapboost_parameters()
-
-Fitted = TypeVar("Fitted", bound="_SnapBoost")
+from . import _core
+from ._estimator import NativelyNamed, Run, natively_named
+from ._progress import Callback
+from ._supervised import MadeOfTrees, ProbabilisticClassifier, Regressor, ScoringClassifier
 
 
-class _SnapBoost(MadeOfTrees):
-    __init__ = _parameters.constructor(_PARAMETERS, n_jobs=None)
+class _SnapBoost(MadeOfTrees, NativelyNamed):
+    n_rounds_: int
+    validation_history_: NDArray[np.float64]
 
     def fit(
-        self: Fitted,
+        self,
         X: Any,
         y: Any,
         sample_weight: Any = None,
@@ -25,35 +26,53 @@ class _SnapBoost(MadeOfTrees):
         sample_weight_val: Any = None,
         offset_val: Any = None,
         callback: Callback | None = None,
-    ) -> Fitted:
+        communicator: Any = None,
+    ) -> Self:
         """Train on X and y, stopping early by X_val and y_val if they are given.
 
         Offsets are added to the raw scores. ``callback`` is given the progress after each round,
-        and ends the fit by returning False.
+        and ends the fit by returning False. With a ``communicator``, each rank passes its own rows.
         """
-        if (X_val is None) != (y_val is None):
-            raise ValueError("X_val and y_val must be given together")
-        data, X, y, _ = self._labelled(X, y, sample_weight, offset, reset=True)
-        validation = None
-        if X_val is not None:
-            validation, *_ = self._labelled(
-                X_val, y_val, sample_weight_val, offset_val, reset=False, dtype=X.dtype
-            )
-        self._adopt(self._train(self._values(), data, callback, validation), y)
-        return self
 
-    def _adopt(self, model: Any, y: Any) -> None:
-        super()._adopt(model, y)
+        def learn(run: Run) -> None:
+            if (X_val is None) != (y_val is None):
+                raise ValueError("X_val and y_val must be given together")
+            rows = self._labelled(run, self._features(run, X), y, sample_weight, offset)
+            validation = None
+            if X_val is not None:
+                held = self._features(run, X_val, reset=False, dtypes=(rows.X.dtype,))
+                held = held._replace(names=list(getattr(self, "feature_names_in_", [])))
+                validation = self._labelled(run, held, y_val, sample_weight_val, offset_val).data
+            values = self._values() | {"class_weight": self._class_weight()}
+            self._finish(run, self._train(run, values, rows.data, validation), rows)
+
+        return self._fit_natively(learn, callback, communicator)
+
+    def apply(self, X: Any) -> NDArray[np.intp]:
+        """For each row and tree, the number of its leaf, as ``export_text`` shows it."""
+        return np.asarray(self._apply(self._native_model().leaves, X, None), dtype=np.intp)
+
+    def _adopt(self, model: Any) -> None:
+        super()._adopt(model)
         self.n_rounds_ = model.rounds
-        history = [progress.validation for progress in model.history]
+        history = [progress.validation for progress in model.history()]
         self.validation_history_ = np.array([value for value in history if value is not None])
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
 
-class SnapBoostRegressor(Regressor, _SnapBoost):
-    __doc__ = "Boosted trees of random depth, for regression." + _parameters.docstring(_PARAMETERS)
+
+@natively_named
+class SnapBoostRegressor(_SnapBoost, Regressor, BaseEstimator):
+    """Boosted trees of random depth, for regression."""
+
     _native = _core.SnapBoostRegressor
 
 
-class SnapBoostClassifier(ProbabilisticClassifier, ScoringClassifier, _SnapBoost):
-    __doc__ = "Boosted trees of random depth, for classes." + _parameters.docstring(_PARAMETERS)
+@natively_named
+class SnapBoostClassifier(_SnapBoost, ProbabilisticClassifier, ScoringClassifier, BaseEstimator):
+    """Boosted trees of random depth, for classes."""
+
     _native = _core.SnapBoostClassifier

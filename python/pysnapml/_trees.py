@@ -1,89 +1,122 @@
-from typing import Any, TypeVar
+import math
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.validation import check_is_fitted
+from sklearn import tree
+from sklearn.tree._tree import NODE_DTYPE, Tree
+from sklearn.utils.class_weight import compute_sample_weight
 
-from . import _core, _parameters
-from ._estimator import Callback, MadeOfTrees, ProbabilisticClassifier, Regressor
-
-_TREE = _core.tree_parameters()
-_FOREST = _core.forest_parameters()
-
-Fitted = TypeVar("Fitted", bound="_Cart")
-
-
-def _describe(summary: str, parameters: list[_core.Parameter], **defaults: Any) -> tuple[str, Any]:
-    """The docstring and the constructor, with the defaults that scikit-learn spells out."""
-    text = summary + _parameters.docstring(parameters, **defaults)
-    return text, _parameters.constructor(parameters, n_jobs=None, **defaults)
+from . import _core
+from ._cart import SHARED, Cart
+from ._drop_in import drop_in
+from ._estimator import Run
+from ._supervised import ProbabilisticClassifier, Regressor
 
 
-class _Cart(MadeOfTrees):
+class _Tree(Cart):
+    _handled = f"{SHARED} class_weight random_state"
+    _watched = ("tree_",)
+    _takes_column = True
+
     def fit(
-        self: Fitted, X: Any, y: Any, sample_weight: Any = None, *, callback: Callback | None = None
-    ) -> Fitted:
-        """Train on X and y.
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        check_input: bool = True,
+        *,
+        communicator: Any = None,
+    ) -> Self:
+        """Train on X and y, which are always checked.
 
-        ``callback`` is given the progress after each tree, and ends the fit by returning False.
+        With a ``communicator``, each rank passes its own rows.
         """
-        data, X, y, _ = self._labelled(X, y, sample_weight, None, reset=True)
-        values = self._values()
-        if values["max_features"] is None:
-            values["max_features"] = 1.0
-        self._adopt(self._train(values, data, callback), y)
-        return self
 
+        def learn(run: Run) -> None:
+            rows = self._training_rows(run, X, y, sample_weight)
+            values: dict[str, Any] = {"random_state": self._seed(run)}
+            # Unlike scikit-learn's other estimators, its trees balance rows and not weights.
+            if self._class_weight() == "balanced" and rows.weights is not None:
+                if run.ranks is not None:
+                    raise ValueError("over ranks, a tree takes sample_weight or balanced classes")
+                weights = rows.weights * compute_sample_weight("balanced", rows.y)
+                rows.data.label(*self._encode(rows.y), weights)
+                values["class_weight"] = None
+            self._grow(run, rows, values)
 
-class _Tree(_Cart):
-    def apply(self, X: Any) -> NDArray[np.intp]:
-        """For each row, the number of its leaf, as ``export_text`` shows it."""
-        return super().apply(X)[:, 0]
+        return self._fit_or_fall_back(learn, (X, y, sample_weight), None, communicator)
+
+    def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:  # type: ignore[override]
+        """The mean or the likeliest class of each row's leaf."""
+        return super().predict(X)
+
+    def apply(self, X: Any, check_input: bool = True) -> NDArray[np.intp]:
+        """For each row, the number of its leaf in ``tree_``."""
+        if self._is_native():
+            return self._numbered_leaves(X)[:, 0]
+        return self._in_sklearn(None).apply(X, check_input)
 
     def get_depth(self) -> int:
-        check_is_fitted(self)
-        return int(self._model.depth)
+        """The most splits on the way to a leaf."""
+        return int(self._model.depth if self._is_native() else super().get_depth())
 
     def get_n_leaves(self) -> int:
-        check_is_fitted(self)
-        return int(self._model.nodes // 2 + 1)
+        """The number of leaves."""
+        if self._is_native():
+            return int(self._model.tree_starts()[1]) // 2 + 1
+        return int(super().get_n_leaves())
+
+    @cached_property
+    def tree_(self) -> Any:
+        """scikit-learn's form of the tree, which is made at its first use."""
+        model = self._model
+        if model is None:
+            raise AttributeError("the tree is not fitted")
+        if model.splits_on_categories:
+            raise AttributeError("tree_ cannot hold splits on categories; see export_text")
+        packed, values = model.table(*self._leaves)
+        nodes = np.frombuffer(packed, NODE_DTYPE).copy()
+        if not model.classes and len(self._leaves.deviations) == 0:
+            nodes["impurity"] = np.nan
+        made = Tree(model.columns, np.array(values.shape[1:], dtype=np.intp), 1)
+        state = {"max_depth": model.depth, "node_count": len(nodes), "nodes": nodes}
+        made.__setstate__(state | {"values": values[:, None, :]})
+        vars(self)["tree_"] = made
+        self._start_watch()
+        return made
+
+    def _start_watch(self) -> None:
+        super()._start_watch()
+        if "tree_" in vars(self):
+            state = self.tree_.__getstate__()
+            self._watch.add_array(state["nodes"])
+            self._watch.add_array(state["values"])
+
+    def _adopt(self, model: Any) -> None:
+        super()._adopt(model)
+        wanted, columns = self.max_features or 1.0, model.columns
+        if isinstance(wanted, str):
+            wanted = int(getattr(math, wanted)(columns))
+        elif not isinstance(wanted, int | np.integer):
+            wanted = int(wanted * columns)
+        self.max_features_ = max(wanted, 1)
 
 
-class _Forest(_Cart):
-    def _adopt(self, model: Any, y: Any) -> None:
-        super()._adopt(model, y)
-        # A file says "auto", which is not what None means here.
-        saved = {each.name: each.value for each in model.parameters}
-        if y is None and saved["max_features"] == "auto":
-            self.set_params(max_features=type(self)().get_params()["max_features"])
-        self.__dict__.pop("oob_score_", None)
-        if self.oob_score:
-            self.oob_score_ = model.oob_score
+@drop_in
+class DecisionTreeRegressor(_Tree, Regressor, tree.DecisionTreeRegressor):
+    """A regression tree. It takes missing values and categories."""
 
-
-class DecisionTreeRegressor(Regressor, _Tree):
-    __doc__, __init__ = _describe(
-        "A regression tree.", _TREE, criterion="squared_error", max_features=None
-    )
     _native = _core.DecisionTreeRegressor
 
 
-class DecisionTreeClassifier(ProbabilisticClassifier, _Tree):
-    __doc__, __init__ = _describe(
-        "A classification tree.", _TREE, criterion="gini", max_features=None
-    )
+@drop_in
+class DecisionTreeClassifier(_Tree, ProbabilisticClassifier, tree.DecisionTreeClassifier):
+    """A classification tree. It takes missing values and categories."""
+
     _native = _core.DecisionTreeClassifier
 
-
-class RandomForestRegressor(Regressor, _Forest):
-    __doc__, __init__ = _describe(
-        "A random forest for regression.", _FOREST, criterion="squared_error", max_features=1.0
-    )
-    _native = _core.RandomForestRegressor
-
-
-class RandomForestClassifier(ProbabilisticClassifier, _Forest):
-    __doc__, __init__ = _describe(
-        "A random forest for classes.", _FOREST, criterion="gini", max_features="sqrt"
-    )
-    _native = _core.RandomForestClassifier
+    def predict_proba(self, X: Any, check_input: bool = True) -> NDArray[Any]:  # type: ignore[override]
+        """The shares of ``classes_`` in each row's leaf."""
+        return super().predict_proba(X)

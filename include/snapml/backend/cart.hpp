@@ -28,6 +28,12 @@ struct CartRows {
   const Values& given_weights;
 };
 
+/// Where a draw goes instead, if its 32 spare bits are at least `from`.
+struct Detour {
+  std::uint32_t from;
+  std::uint32_t place;
+};
+
 /// The rows that one tree learns from. A backend draws them where it needs them.
 struct Bag {
   RandomKey key;
@@ -36,12 +42,16 @@ struct Bag {
   std::span<const std::uint32_t> candidates;
   /// 0 takes every candidate once.
   std::size_t draws;
+  /// One for each candidate, or none if they have equal chances.
+  std::span<const Detour> detours;
 
   constexpr std::size_t picks() const { return draws > 0 ? draws : candidates.size(); }
 
   constexpr std::uint32_t pick(std::size_t index) const {
     const auto count = static_cast<std::uint32_t>(candidates.size());
-    const auto place = draws > 0 ? key.below(index, count) : static_cast<std::uint32_t>(index);
+    auto place = draws > 0 ? key.below(index, count) : static_cast<std::uint32_t>(index);
+    if (!detours.empty() && static_cast<std::uint32_t>(key.bits(index)) >= detours[place].from)
+      place = detours[place].place;
     return count == rows ? place : candidates[place];
   }
 
@@ -82,8 +92,9 @@ class SparseFeatures {
 /// The rows of a leaf, with their weights.
 struct LeafContents {
   double weight = 0;
-  /// For regression.
+  /// These two are for regression.
   double mean = 0;
+  double variance = 0;
   /// Each class that is present, in order, with its weight.
   std::vector<std::pair<std::uint32_t, double>> classes;
 };

@@ -18,6 +18,7 @@
 
 #include "snapml/core/error.hpp"
 #include "snapml/core/function_ref.hpp"
+#include "snapml/core/interruption.hpp"
 #include "snapml/core/interval.hpp"
 #include "snapml/core/limits.hpp"
 #include "snapml/core/node_share.hpp"
@@ -90,7 +91,10 @@ class ThreadTeam {
 #ifdef _OPENMP
     if (size_ > 1 && tasks > 1) return run_in_parallel(tasks, work);
 #endif
-    for (std::size_t task = 0; task < tasks; ++task) work(task, 0);
+    for (std::size_t task = 0; task < tasks; ++task) {
+      work(task, 0);
+      Interruption::allow();
+    }
   }
 
   /// Calls `work(block, thread)` for runs of at most `length` of the `count` items.
@@ -116,6 +120,7 @@ class ThreadTeam {
       for (std::size_t task = thread; task < stop_at; task = team + claimed++) {
         try {
           work(task, thread);
+          Interruption::allow();
         } catch (...) {
           const std::lock_guard lock(error_mutex);
           if (task < stop_at) {

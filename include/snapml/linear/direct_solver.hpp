@@ -29,6 +29,7 @@ void solve_directly(LinearProblem<Backend>& problem, double l2, bool insists, Ve
       steps.propose(start, 0, step);
     }
     if (steps.pivot() > 1e-9 || (qr_cost > 2e10 && !insists)) {
+      problem.keep_gram_root(steps.factor(), 0);
       coefficients = NewtonSolver<Backend>(objective, steps, convergence).solve(std::move(start));
       return;
     }

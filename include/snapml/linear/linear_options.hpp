@@ -20,6 +20,9 @@ struct LinearOptions {
   Checkpoint checkpoint{};
   /// A warm start, which is used if it has as many coefficients. It cannot change the optimum.
   const LinearModel* continue_from = nullptr;
+  /// If it is set, the direct solver leaves an upper triangle there. Without a penalty, that has
+  /// the singular values of the weighted features, centred if there is an intercept.
+  Table* gram_root = nullptr;
 };
 
 /// The strengths of the penalty that `fit_path` solves for, each starting from the one before.

@@ -41,6 +41,8 @@ constexpr auto choices(Kernel /*tag*/) {
     "What is added for the coefficients. The intercept is never penalised.")                      \
   P(double, l1_ratio, 0.5, from_to(0, 1),                                                         \
     "The L1 share of the elasticnet penalty.")                                                    \
+  P(bool, mean_loss, false, any(),                                                                \
+    "Whether the regularizer stands beside the mean loss, and so grows with the rows' weight.")   \
   P(std::optional<LinearLoss>, loss, {}, any(),                                                   \
     "If auto, squared_error for regression, logistic, or hinge for an SVM.")                      \
   P(double, power, 1.5, from_to(1, 2),                                                            \

@@ -45,6 +45,8 @@ class LinearProblem {
   bool is_far_from_zero = false;
   /// Some column is too large or too small for products in floats.
   bool exceeds_floats = false;
+  /// See `LinearOptions`.
+  Table* gram_root = nullptr;
 
   /// `refuse_cells` is called if the features are not all usable, to name the cell.
   template <class Scalar>
@@ -88,6 +90,16 @@ class LinearProblem {
         total += (curvature * variances[j] + l2) * coefficients[i] * coefficients[i];
     }
     return total / 2;
+  }
+
+  /// `factor` has the features' triangle from row and column `first` on.
+  void keep_gram_root(const SquareMatrix& factor, std::size_t first) const {
+    if (gram_root == nullptr) return;
+    *gram_root = {columns, columns, Vector(columns * columns)};
+    for (std::size_t i = 0; i < columns; ++i) {
+      for (std::size_t j = i; j < columns; ++j)
+        gram_root->row(i)[j] = variances[j] > 0 ? factor[first + i][first + j] : 0;
+    }
   }
 
   /// Zeroes the entries of the coefficients that may not move.

@@ -25,12 +25,14 @@ inline RowLoss row_loss(const LinearParameters& given, LinearFamily family,
           kind == LinearLoss::logistic && classes > 2 ? classes : 1};
 }
 
-inline ElasticNet penalty_of(const LinearParameters& given) {
+/// Beside the summed losses of rows that have this weight in all.
+inline ElasticNet penalty_of(const LinearParameters& given, double weight = 1) {
   if (given.penalty == Penalty::none) return {};
+  const double strength = given.regularizer * (given.mean_loss ? weight : 1);
   const double share = given.penalty == Penalty::elasticnet ? given.l1_ratio
                        : given.penalty == Penalty::l1       ? 1
                                                             : 0;
-  return {given.regularizer * share, given.regularizer * (1 - share)};
+  return {strength * share, strength * (1 - share)};
 }
 
 inline bool has_dual_solver(const RowLoss& loss, ElasticNet penalty) {

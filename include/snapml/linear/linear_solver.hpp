@@ -21,7 +21,7 @@ class LinearSolver {
       : problem_(problem),
         parameters_(parameters),
         loss_(loss),
-        penalty_(penalty_of(parameters)),
+        penalty_(penalty_of(parameters, problem.weight)),
         costs_(problem.costs(loss.outputs)),
         unknowns_(static_cast<double>((problem.columns + 1) * loss.outputs)),
         solver_(parameters.solver.value_or(choose_solver())) {

@@ -151,6 +151,7 @@ class LinearTrainer {
     storage_ = features.storage;
     problem_.emplace(backend_, ranks_, features.features, map.width(schema), responses,
                      parameters_.fit_intercept, refuse_cells);
+    problem_->gram_root = options_.gram_root;
   }
 
   /// The solves that a model takes: one, or one for each class against the rest.
@@ -248,7 +249,8 @@ class LinearTrainer {
       fail<ParameterError>("penalty is none, so there is no path");
     if (!path.regularizers.empty()) return path.regularizers;
     parameters_.regularizer = 1;
-    const double l1_share = penalty_of(parameters_).l1;
+    const ElasticNet unit = penalty_of(parameters_, problem_->weight);
+    const double l1_share = unit.l1;
     const double last_share = path.last_share.value_or(l1_share > 0 ? 1e-3 : 1e-7);
     check_parameter("count", path.count, Range::from_to(1, 10'000));
     check_parameter("last_share", last_share, Range::fraction());
@@ -260,7 +262,7 @@ class LinearTrainer {
       for (std::size_t i = 0; l1_share > 0 && i < objective.penalised(); ++i)
         first = std::max(first, std::abs(point.gradient[i]) / l1_share);
       if (l1_share == 0)
-        first = std::max(first, point.sums.curvatures[0] * problem_->total_variance);
+        first = std::max(first, point.sums.curvatures[0] * problem_->total_variance / unit.l2);
     }
     Vector regularizers;
     for (int step = 0; step < path.count; ++step) {

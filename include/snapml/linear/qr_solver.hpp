@@ -89,6 +89,7 @@ double solve_by_qr(LinearProblem<Backend>& problem, double l2, Vector& coefficie
     absorb_rows(triangle, ridge[0], columns, ridge.stride());
   }
 
+  problem.keep_gram_root(triangle, 1);
   const TriangularSystem system(std::move(triangle), sizes);
   const Vector solution = system.solution();
   std::copy(solution.begin() + 1, solution.end(), coefficients.begin());

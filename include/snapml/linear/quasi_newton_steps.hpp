@@ -79,6 +79,8 @@ class QuasiNewtonSteps final : public StepSource {
 
   /// The smallest pivot of the last Hessian, as a share of its diagonal entry.
   double pivot() const { return pivot_; }
+  /// The triangle of the last whole Hessian.
+  const SquareMatrix& factor() const { return factors_[0]; }
 
  private:
   struct Pair {

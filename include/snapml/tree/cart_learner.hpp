@@ -5,40 +5,32 @@
 #include <cmath>
 #include <vector>
 
-#include "snapml/backend/cart.hpp"
+#include "snapml/tree/bagger.hpp"
 #include "snapml/tree/cart_model.hpp"
-#include "snapml/tree/cart_parameters.hpp"
 #include "snapml/tree/grower.hpp"
 #include "snapml/tree/record_tree.hpp"
 
-namespace snapml::detail {
+namespace snapml {
 
-/// Draws each tree's rows. Rows without weight are as if they were not there.
-class Bagger {
- public:
-  Bagger(const RandomForestParameters& parameters, const RowWeights& weights, std::size_t rows)
-      : key_(parameters.random_state, Draw::bootstrap), rows_(rows) {
-    for (std::uint32_t row = 0; row < rows; ++row) {
-      if (weights.has_weight(row)) with_weight_.push_back(row);
-    }
-    if (!parameters.bootstrap) return;
-    const double draws = std::floor(parameters.max_samples.value_or(1.0).of(with_weight_.size()));
-    if (draws > static_cast<double>(with_weight_.size())) {
-      fail<ParameterError>("max_samples is ", draws, "; it must be at most the ",
-                           with_weight_.size(), " rows");
-    }
-    draws_ = std::max<std::size_t>(1, static_cast<std::size_t>(draws));
+/// For each leaf, from left to right and tree by tree.
+struct LeafSurvey {
+  /// Its training rows, each counted once.
+  std::vector<std::uint32_t> rows;
+  /// For regression, the standard deviation of their targets.
+  std::vector<float> deviations;
+
+  void append(const LeafSurvey& other) {
+    rows.insert(rows.end(), other.rows.begin(), other.rows.end());
+    deviations.insert(deviations.end(), other.deviations.begin(), other.deviations.end());
   }
 
-  Bag bag(std::size_t tree) const { return {key_.child(tree), rows_, with_weight_, draws_}; }
-
- private:
-  RandomKey key_;
-  std::size_t rows_;
-  std::vector<std::uint32_t> with_weight_;
-  /// 0 if every tree takes every row.
-  std::size_t draws_ = 0;
+  template <class Archive, class Self>
+  static void transfer(Archive& archive, Self& self) {
+    archive(self.rows, self.deviations);
+  }
 };
+
+namespace detail {
 
 /// What all the trees of a fit share.
 struct CartTask {
@@ -48,6 +40,7 @@ struct CartTask {
   const Bagger& bagger;
   CartCriterion criterion;
   std::uint32_t features_per_node;
+  bool surveys_leaves;
 };
 
 struct LearntCart {
@@ -55,10 +48,11 @@ struct LearntCart {
   /// The columns that it splits on, each with its share of the gains.
   std::vector<std::uint32_t> columns;
   std::vector<double> importances;
+  LeafSurvey leaves;
 
   template <class Archive, class Self>
   static void transfer(Archive& archive, Self& self) {
-    archive(self.tree, self.columns, self.importances);
+    archive(self.tree, self.columns, self.importances, self.leaves);
   }
 };
 
@@ -103,7 +97,7 @@ class CartLearner {
     double all_gains = 0;
     std::vector<std::uint32_t> used;
     record_tree(tree.forest, nodes_, task_.binning, [&](std::size_t node, std::size_t position) {
-      if (nodes_[node].left == 0) return record_leaf(node, position, tree);
+      if (nodes_[node].left == 0) return record_leaf(node, position, learnt);
       const CartSplit& split = nodes_[node].split;
       if (split.gain > 0 && gains_[split.feature] == 0) used.push_back(split.feature);
       gains_[split.feature] += split.gain;
@@ -118,11 +112,19 @@ class CartLearner {
   }
 
   /// Returns its value. `ForestView` says what a vote is.
-  double record_leaf(std::size_t node, std::size_t position, CartTrees& tree) {
+  double record_leaf(std::size_t node, std::size_t position, LearntCart& learnt) {
+    const auto as_float = [](double size) {
+      return static_cast<float>(std::min<double>(size, std::numeric_limits<float>::max()));
+    };
+    CartTrees& tree = learnt.tree;
     builder_.read_leaf(node, leaf_);
-    tree.leaf_weights[position] =
-        static_cast<float>(std::min<double>(leaf_.weight, std::numeric_limits<float>::max()));
+    tree.leaf_weights[position] = as_float(leaf_.weight);
     const std::size_t classes = task_.rows.classes;
+    if (task_.surveys_leaves) {
+      learnt.leaves.rows.push_back(static_cast<std::uint32_t>(nodes_[node].size.rows));
+      if (classes == 0)
+        learnt.leaves.deviations.push_back(as_float(std::sqrt(std::max(0.0, leaf_.variance))));
+    }
     if (classes == 0) return leaf_.mean;
     if (leaf_.classes.size() == 1) return leaf_.classes[0].first;
     if (classes == 2) return leaf_.classes[1].second / leaf_.weight;
@@ -142,4 +144,5 @@ class CartLearner {
   std::vector<double> gains_;
 };
 
-}  // namespace snapml::detail
+}  // namespace detail
+}  // namespace snapml

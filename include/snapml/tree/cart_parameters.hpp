@@ -45,6 +45,8 @@ namespace snapml {
     "Whether each tree learns from rows drawn with replacement, and not from all.")               \
   P(std::optional<Amount>, max_samples, {}, at_least(1),                                          \
     "The rows that each tree draws. If auto, as many as there are.")                              \
+  P(bool, weighted_bootstrap, false, any(),                                                       \
+    "Whether weights are the rows' chances of being drawn, and not what they count for.")         \
   P(bool, oob_score, false, any(),                                                                \
     "Whether to score each row by the trees that did not draw it.")
 // clang-format on

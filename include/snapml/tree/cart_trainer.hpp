@@ -16,6 +16,18 @@
 
 namespace snapml {
 
+/// What a fit finds out and its model does not keep.
+struct CartDetails {
+  /// Of the trees that did not come from a checkpoint.
+  LeafSurvey leaves;
+  /// The rows of all ranks, and their weights with those of the classes, if they have any.
+  std::size_t rows = 0;
+  std::vector<double> weights;
+  /// With `oob_score`, each of this rank's rows' raw scores by the trees that did not draw it, or
+  /// NaN if all did.
+  Table oob_scores;
+};
+
 /// What belongs to one fit rather than to the estimator.
 struct CartOptions {
   /// These take the place of the dataset's own.
@@ -25,6 +37,8 @@ struct CartOptions {
   /// Each rank passes its own rows, and all get the model that one process would.
   Communicator* communicator = nullptr;
   Checkpoint checkpoint{};
+  /// If it is set, the fit fills it.
+  CartDetails* details = nullptr;
 };
 
 namespace detail {
@@ -63,9 +77,14 @@ class CartTrainer {
     const JoinedRows all(ranks_, training_);
     if (ranks_.size() > 1)
       weights_ = make_row_weights(or_self(nullptr), all.rows, all.weights, totals_);
-    const Bagger bagger(parameters_, weights_, all.rows);
-    const CartRows rows{all.targets, model_.classes.size(), weights_, all.weights};
-    grow_trees({parameters_, binning, rows, bagger, criterion(), features_per_node(binning)},
+    const Bagger bagger(parameters_, all.weights, all.rows);
+    if (bagger.uses_weights()) weights_ = {};
+    const Values given_weights = bagger.uses_weights() ? Values() : all.weights;
+    const CartRows rows{all.targets, model_.classes.size(), weights_, given_weights};
+    if (options_.details != nullptr)
+      *options_.details = {{}, all.rows, {all.weights.begin(), all.weights.end()}, {}};
+    grow_trees({parameters_, binning, rows, bagger, criterion(), features_per_node(binning),
+                on_any_rank(ranks_, options_.details != nullptr)},
                report);
     const double total = std::accumulate(model_.importances.begin(), model_.importances.end(), 0.0);
     for (double& importance : model_.importances) importance = total > 0 ? importance / total : 0;
@@ -154,6 +173,7 @@ class CartTrainer {
     if (report.rounds_kept == report.resumed_rounds) reserve(learnt, most);
     for (LearntCart& each : learnt) {
       model_.append(std::exchange(each.tree, {}), model_.loss.outputs);
+      if (options_.details != nullptr) options_.details->leaves.append(each.leaves);
       for (std::size_t i = 0; i < each.columns.size(); ++i)
         model_.importances[each.columns[i]] += each.importances[i];
       report.history.push_back(
@@ -213,6 +233,12 @@ class CartTrainer {
       if (counts[row] == 0) continue;
       weights[row] = data.weights.at_or(row, 1);
       for (double& sum : sums.row(row)) sum /= counts[row];
+    }
+    if (options_.details != nullptr) {
+      Table& scores = options_.details->oob_scores = sums;
+      for (std::size_t i = 0; i < scores.values.size(); ++i) {
+        if (counts[i / outputs] == 0) scores.values[i] = std::numeric_limits<double>::quiet_NaN();
+      }
     }
     const auto is_scored = [](double weight) { return weight > 0; };
     if (!on_any_rank(ranks_, std::any_of(weights.begin(), weights.end(), is_scored)))

@@ -5,6 +5,7 @@
 
 #include "snapml/backend/growing_tree.hpp"
 #include "snapml/comm/collectives.hpp"
+#include "snapml/core/interruption.hpp"
 #include "snapml/core/interval.hpp"
 #include "snapml/math/sampling.hpp"
 
@@ -67,6 +68,7 @@ void grow_tree(Builder& builder, Communicator& ranks, RootTotals<Sum> root,
   for (std::vector<NodeBatch> pending{{{0, 1}, 0}}; !pending.empty();) {
     const auto [batch, depth] = pending.back();
     pending.pop_back();
+    Interruption::allow();
     for (std::size_t node = batch.begin; node < batch.end; ++node)
       tree[node].open = criterion.may_split(tree[node].sum, tree[node].size.rows);
     const bool is_last = depth + 1 == max_depth;

@@ -13,10 +13,11 @@ namespace snapml::detail {
 
 class TreeText {
  public:
-  /// `leaf_weights` has one for each of the forest's nodes, or is empty.
+  /// `leaf_weights` has one for each of the forest's nodes, or is empty. `numbers` has one for each
+  /// of the tree's, to show in place of their positions, or is empty.
   TreeText(const SupervisedModel& model, const ForestView& forest, std::size_t tree,
-           std::span<const float> leaf_weights = {})
-      : model_(model), forest_(forest), tree_(tree) {
+           std::span<const float> leaf_weights = {}, std::span<const std::uint32_t> numbers = {})
+      : model_(model), forest_(forest), tree_(tree), numbers_(numbers) {
     if (tree >= forest.trees) {
       fail<ParameterError>("there is no tree ", tree, "; the model has ", forest.trees,
                            ", numbered from 0");
@@ -40,8 +41,8 @@ class TreeText {
       pending.pop_back();
       const TreeNode& node = nodes_[visit.node];
       text.append(2 * std::min(visit.depth, deepest_indent), ' ');
-      text +=
-          concat(visit.node, ") ", visit.test, node.is_leaf() ? ": " + leaf(visit.node) : "", "\n");
+      text += concat(shown(visit.node), ") ", visit.test,
+                     node.is_leaf() ? ": " + leaf(visit.node) : "", "\n");
       if (node.is_leaf()) continue;
       pending.push_back({node.left + 1, visit.depth + 1, test(node, true)});
       pending.push_back({node.left, visit.depth + 1, test(node, false)});
@@ -53,16 +54,19 @@ class TreeText {
     std::string text = "digraph tree {\n  node [shape=box];\n";
     for (std::size_t i = 0; i < nodes_.size(); ++i) {
       const TreeNode& node = nodes_[i];
-      text += concat("  ", i, " [label=\"", escaped(node.is_leaf() ? leaf(i) : test(node, false)),
+      text += concat("  ", shown(i), " [label=\"",
+                     escaped(node.is_leaf() ? leaf(i) : test(node, false)),
                      node.is_leaf() ? "\", style=rounded];\n" : "\"];\n");
       if (node.is_leaf()) continue;
-      text += concat("  ", i, " -> ", node.left, " [label=\"yes\"];\n  ", i, " -> ", node.left + 1,
-                     " [label=\"no\"];\n");
+      text += concat("  ", shown(i), " -> ", shown(node.left), " [label=\"yes\"];\n  ", shown(i),
+                     " -> ", shown(node.left + 1), " [label=\"no\"];\n");
     }
     return text + "}\n";
   }
 
  private:
+  std::size_t shown(std::size_t node) const { return numbers_.empty() ? node : numbers_[node]; }
+
   /// A user's name stays on its line.
   static std::string plain(std::string name) {
     std::replace_if(
@@ -143,6 +147,7 @@ class TreeText {
   const SupervisedModel& model_;
   ForestView forest_;
   std::size_t tree_;
+  std::span<const std::uint32_t> numbers_;
   std::span<const TreeNode> nodes_;
   std::span<const float> weights_;
 };

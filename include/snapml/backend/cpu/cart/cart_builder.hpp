@@ -92,11 +92,16 @@ class CartBuilder {
       // Measured from one of them, the mean of equal targets is exact.
       const double origin = all_.targets.values[rows[0].row];
       double sum = 0;
+      double squares = 0;
       for (const DrawnRow each : rows) {
+        const double distance = all_.targets.values[each.row] - origin;
         leaf.weight += weight_of(each);
-        sum += weight_of(each) * (all_.targets.values[each.row] - origin);
+        sum += weight_of(each) * distance;
+        squares += weight_of(each) * distance * distance;
       }
-      leaf.mean = origin + sum / leaf.weight;
+      const double shift = sum / leaf.weight;
+      leaf.mean = origin + shift;
+      leaf.variance = squares / leaf.weight - shift * shift;
       return;
     }
     // A split that was refused has left its rows in two runs.
