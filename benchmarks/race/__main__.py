@@ -3,7 +3,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from . import point_race, races, report, tree_report
+from . import point_race, python_race, races, report, tree_report
 from .boosters import THREADS
 from .cluster_race import clusters
 from .forest_race import forests
@@ -18,6 +18,7 @@ RACES: dict[str, Callable[[], Any]] = (
         "forests": forests,
         "prediction": prediction,
         "clusters": clusters,
+        "python": python_race.run,
     }
 )
 TABLES: dict[str, Callable[[Any], str]] = (
@@ -27,6 +28,7 @@ TABLES: dict[str, Callable[[Any], str]] = (
         "forests": tree_report.forests,
         "prediction": tree_report.prediction,
         "clusters": str,
+        "python": str,
     }
 )
 

@@ -1,4 +1,4 @@
-"""The race of clusters, projections and searches. Ours run in time_points, which keeps its data."""
+"""The race of clusters, projections and searches. Ours run in time_jobs, which keeps its data."""
 
 import io
 import struct
@@ -19,14 +19,14 @@ from .boosters import THREADS
 from .races import Results, Scores, available, in_turns, log
 from .report import table
 
-TIME_POINTS = Path("build/benchmarks/time_points")
+TIME_JOBS = Path("build/benchmarks/time_jobs")
 
 
 class Ours:
     def __init__(self, folder: str) -> None:
         self.folder = Path(folder)
         self.process = subprocess.Popen(
-            [TIME_POINTS, str(THREADS)], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+            [TIME_JOBS, str(THREADS)], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
         )
 
     def file(self, X: Any, y: Any = None) -> str:
@@ -39,11 +39,11 @@ class Ours:
             path.write_bytes(struct.pack("=IBII", 0, 0, *X.shape) + cells.tobytes())
         return str(path)
 
-    def run(self, *words: str, **settings: Any) -> dict[str, float]:
+    def run(self, *words: str, pause: float = 0.3, **settings: Any) -> dict[str, float]:
         assert self.process.stdin
         assert self.process.stdout
         # A peer's threads spin for a while after it returns.
-        time.sleep(0.3)
+        time.sleep(pause)
         pairs = (f"{name}={value}" for name, value in settings.items())
         print(*words, *pairs, file=self.process.stdin, flush=True)
         seconds, result = map(float, self.process.stdout.readline().split())

@@ -1,4 +1,4 @@
-#include "snapml/linear/linear.hpp"
+#include "shortest_fit.hpp"
 #include "supervised.hpp"
 
 namespace snapml::python {
@@ -31,6 +31,19 @@ Self without_last_column(const Self& self, double value) {
   return Self::of(parameters, std::move(model));
 }
 
+/// Returns the model and the singular values.
+nb::tuple fit_shortest(const Fit& fit, const Data& data, double least_share) {
+  const auto parameters = parameters_from<LinearParameters>(fit.settings);
+  std::vector<double> values;
+  LinearModel model = fit.place.run([&](const auto& backend) {
+    return data.visit([&](const auto& rows) {
+      return shortest_fit(backend, rows, parameters.fit_intercept, least_share, values);
+    });
+  });
+  return nb::make_tuple(Fitted<LinearRegression>::of(parameters, std::move(model)),
+                        to_numpy(std::move(values)));
+}
+
 template <template <class, class> class Kind>
 void bind_linear(nb::module_& module, const char* name) {
   using Self = Fitted<Kind>;
@@ -43,10 +56,6 @@ void bind_linear(nb::module_& module, const char* name) {
       .def_prop_ro("iterations", [](const Self& self) { return self.model().outcome.iterations; })
       .def_prop_ro("objective", [](const Self& self) { return self.model().outcome.objective; })
       .def_prop_ro("gap", [](const Self& self) { return self.model().outcome.gap; })
-      .def_prop_ro("solver",
-                   [](const Self& self) {
-                     return detail::Codec<Solver>::write(self.model().outcome.solver);
-                   })
       .def_prop_ro("shortfall", [](const Self& self) {
         return self.estimator.converged()
                    ? ""
@@ -58,6 +67,7 @@ void bind_linear(nb::module_& module, const char* name) {
 
 void bind_linear_models(nb::module_& module) {
   bind_linear<LinearRegression>(module, "LinearRegression");
+  module.def("fit_shortest", &fit_shortest);
   bind_linear<LogisticRegression>(module, "LogisticRegression");
   bind_linear<SupportVectorMachine>(module, "SupportVectorMachine");
 }

@@ -12,6 +12,19 @@ nb::tuple neighbors_to_numpy(Neighbors found) {
                         to_numpy(std::move(found.indices)));
 }
 
+void sort_by_row(Neighbors& found) {
+  std::vector<std::pair<std::size_t, double>> pairs;
+  for (std::size_t query = 0; query < found.queries(); ++query) {
+    const std::size_t first = found.starts[query];
+    pairs.clear();
+    for (std::size_t at = first; at < found.starts[query + 1]; ++at)
+      pairs.emplace_back(found.indices[at], found.distances[at]);
+    std::sort(pairs.begin(), pairs.end());
+    for (std::size_t i = 0; i < pairs.size(); ++i)
+      std::tie(found.indices[first + i], found.distances[first + i]) = pairs[i];
+  }
+}
+
 /// Unlike the estimator, it takes queries of either scalar.
 struct Index {
   /// The queries are null for the fitted rows.
@@ -102,10 +115,15 @@ void bind_searches(nb::module_& module) {
       .def_static("fit", &Index::of)
       .def(
           "search",
-          [](const Index& self, const Data* queries, std::optional<int> k, double radius) {
-            return neighbors_to_numpy(unlocked([&] { return self.search(queries, {k, radius}); }));
+          [](const Index& self, const Data* queries, std::optional<int> k, double radius,
+             bool by_row) {
+            return neighbors_to_numpy(unlocked([&] {
+              Neighbors found = self.search(queries, {k, radius});
+              if (by_row) sort_by_row(found);
+              return found;
+            }));
           },
-          "queries"_a.none(), "k"_a.none(), "radius"_a);
+          "queries"_a.none(), "k"_a.none(), "radius"_a, "by_row"_a);
   module.def(
       "ground_distances", [](const Data& vectors, const std::string& metric, const Place& place) {
         return to_numpy(place.run([&](const auto& backend) {

@@ -45,9 +45,12 @@ void bind_snapboost(nb::module_& module, const char* name) {
 }
 
 template <class Self>
-nb::tuple fit_cart(const Fit& fit, const Data& data) {
+nb::tuple fit_cart(const Fit& fit, const Data& data, const Self* earlier) {
   CartDetails details;
-  Self fitted = Self::train(fit, data, [&](CartOptions& options) { options.details = &details; });
+  Self fitted = Self::train(fit, data, [&](CartOptions& options) {
+    options.details = &details;
+    if (earlier != nullptr) options.continue_from = &earlier->model();
+  });
   return nb::make_tuple(std::move(fitted), to_numpy(std::move(details.leaves.rows)),
                         to_numpy(std::move(details.leaves.deviations)), details.rows,
                         to_numpy(std::move(details.weights)),
@@ -63,7 +66,7 @@ template <template <class, class> class Kind>
 nb::class_<Fitted<Kind>> bind_cart(nb::module_& module, const char* name) {
   using Self = Fitted<Kind>;
   return bind_trees<Kind>(module, name)
-      .def_static("fit", &fit_cart<Self>)
+      .def_static("fit", &fit_cart<Self>, "fit"_a, "data"_a, "earlier"_a.none())
       .def("tree_starts",
            [](const Self& self) { return to_numpy(self.model().forest.tree_starts); })
       .def("node_numbers",

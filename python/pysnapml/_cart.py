@@ -19,8 +19,8 @@ SHARED = """criterion max_depth min_samples_split min_samples_leaf min_weight_fr
 class Leaves(NamedTuple):
     """What a fit knows of each leaf, from left to right, and a model file does not."""
 
-    rows: NDArray[np.uint32] = np.empty(0, np.uint32)
-    deviations: NDArray[np.float32] = np.empty(0, np.float32)
+    rows: NDArray[Any] = np.empty(0, np.uint32)
+    deviations: NDArray[Any] = np.empty(0, np.float32)
 
 
 class Cart(MadeOfTrees, DropIn):
@@ -46,12 +46,14 @@ class Cart(MadeOfTrees, DropIn):
         assert_all_finite(features.matrix, allow_nan=not issparse(X), input_name="X")
         return self._labelled(run, features, y, sample_weight)
 
-    def _grow(self, run: Run, rows: Labelled, values: dict[str, Any]) -> list[Any]:
+    def _grow(
+        self, run: Run, rows: Labelled, values: dict[str, Any], earlier: Any = None
+    ) -> list[Any]:
         """Returns the number of all ranks' rows, their weights, and the out-of-bag scores."""
         names = (*SHARED.split(), *self._extras)
         own = {name: getattr(self, name) for name in names}
         own |= {"max_features": self.max_features or 1.0, "class_weight": self._class_weight()}
-        model, counts, deviations, *rest = self._train(run, own | values, rows.data)
+        model, counts, deviations, *rest = self._train(run, own | values, rows.data, earlier)
         self._finish(run, model, rows)
         self._leaves = Leaves(counts, deviations)
         return rest
@@ -76,8 +78,8 @@ class Cart(MadeOfTrees, DropIn):
 
     def _forget(self) -> None:
         super()._forget()
-        vars(self).pop("_leaves", None)
-        vars(self).pop("_node_numbers", None)
+        self.__dict__.pop("_leaves", None)
+        self.__dict__.pop("_node_numbers", None)
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()

@@ -114,7 +114,7 @@ def features(
     has_categories: bool = False,
     may_be_empty: bool = False,
 ) -> Features:
-    """The same for an estimator, whose columns are compared with those of X or, with ``reset``, set."""
+    """The same for an estimator, whose columns X must have or, with ``reset``, gives."""
     categories: list[list[str]] = []
     if has_categories and is_frame(X):
         X, categories = encode_frame(X)

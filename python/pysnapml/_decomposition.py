@@ -65,7 +65,7 @@ class _Projection(Saved, DropIn, TransformerMixin):
     def _adopt(self, model: Any) -> None:
         super()._adopt(model)
         dtype = np.float32 if self._keeps_floats else np.float64
-        vars(self).update({name: dtype(value) for name, value in model.attributes().items()})
+        self.__dict__.update({name: dtype(value) for name, value in model.attributes().items()})
 
 
 @drop_in
@@ -108,7 +108,7 @@ class PCA(_Projection, decomposition.PCA):
 
 @drop_in
 class TruncatedSVD(_Projection, decomposition.TruncatedSVD):
-    """The first singular vectors of the rows as they are. The exact solver has no use for ``tol``."""
+    """The first singular vectors of the rows as they are. ``tol`` has no effect."""
 
     _native = _core.TruncatedSVD
     _handled = """n_components algorithm n_iter n_oversamples power_iteration_normalizer

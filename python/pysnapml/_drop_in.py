@@ -37,13 +37,13 @@ class DropIn(Estimator):
     def _start_watch(self) -> None:
         self._watch = _core.Watch()
         for name in self._watched:
-            self._watch.add_name(vars(self), name)
-            if isinstance(value := vars(self).get(name), np.ndarray):
+            self._watch.add_name(self.__dict__, name)
+            if isinstance(value := self.__dict__.get(name), np.ndarray):
                 self._watch.add_array(value)
 
     def _forget(self) -> None:
         super()._forget()
-        vars(self).pop("_watch", None)
+        self.__dict__.pop("_watch", None)
 
     def _fit_or_fall_back(
         self,
@@ -92,11 +92,11 @@ class DropIn(Estimator):
             raise Unsupported("array_api_dispatch is not supported natively")
 
     def _fit_in_sklearn(self, *arguments: Any) -> None:
-        before = vars(self).copy()
+        before = self.__dict__.copy()
         try:
             kept = self._warm_attributes() if getattr(self, "warm_start", False) else {}
             self._forget()
-            vars(self).update(kept)
+            self.__dict__.update(kept)
             self._their_fit(*arguments)
         except BaseException:
             self.__dict__ = before

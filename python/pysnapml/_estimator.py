@@ -61,7 +61,7 @@ class Estimator(_Base, metaclass=ABCMeta):
 
     def _forget(self) -> None:
         """Removes what an earlier fit left."""
-        own = vars(self)
+        own = self.__dict__
         for name in [name for name in own if name[-1] == "_" or name == "_model"]:
             del own[name]
 
@@ -69,7 +69,7 @@ class Estimator(_Base, metaclass=ABCMeta):
         self, learn: Callable[[Run], None], callback: Callback | None, communicator: Any
     ) -> Self:
         """If ``learn`` raises, the estimator is left as it was."""
-        before = vars(self).copy()
+        before = self.__dict__.copy()
         try:
             self._forget()
             if communicator is None:
@@ -87,8 +87,8 @@ class Estimator(_Base, metaclass=ABCMeta):
         options = {"reset": True, "has_categories": self._has_categories} | options
         return _data.features(self, X, may_be_empty=run.ranks is not None, **options)
 
-    def _train(self, run: Run, values: dict[str, Any], *arguments: Any) -> Any:
-        """The result of the core's fit. ``values`` are the C++ parameters."""
+    def _train(self, run: Run, values: dict[str, Any], *arguments: Any, by: Any = None) -> Any:
+        """The result of the core's fit, or of ``by``. ``values`` are the C++ parameters."""
         if isinstance(values.get("random_state"), np.random.RandomState):
             values["random_state"] = values["random_state"].randint(2**31 - 1)
         prints = self.verbose and (run.ranks is None or run.ranks.rank == 0)
@@ -98,7 +98,7 @@ class Estimator(_Base, metaclass=ABCMeta):
         place = _core.Place(self.n_jobs, self.device)
         start = time.perf_counter()
         fit = _core.Fit(_parameters.settings(values), place, run.ranks, reporter)
-        result = self._native.fit(fit, *arguments)
+        result = (by or self._native.fit)(fit, *arguments)
         if reporter:
             reporter.finish(time.perf_counter() - start)
         return result

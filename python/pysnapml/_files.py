@@ -120,13 +120,15 @@ def dump_snap_file(
 
     With ``ibm`` it has IBM's layout, which holds only floats and numeric labels.
     """
-    names, categories = [], []
+    names: list[str] = []
+    categories: list[list[str]] = []
     if _data.is_frame(X):
         names = [str(name) for name in X.columns]
         X, categories = _data.encode_frame(X)
     rows = _data.matrix(X, "X", may_be_empty=True)
     data = _data.Features(rows, names, categories).dataset()
-    targets, class_names = None, []
+    targets = None
+    class_names: list[str] = []
     if y is not None:
         y = column_or_1d(y)
         if y.dtype.kind in "biuf":

@@ -18,7 +18,9 @@ _OWN = ("n_estimators", "bootstrap", "max_samples")
 
 
 class _Forest(Cart):
-    _handled = f"{SHARED} {' '.join(_OWN)} oob_score n_jobs random_state verbose class_weight"
+    _handled = (
+        f"{SHARED} {' '.join(_OWN)} oob_score n_jobs random_state verbose class_weight warm_start"
+    )
     _watched = ("estimators_",)
     _member: ClassVar[Any]
 
@@ -38,15 +40,29 @@ class _Forest(Cart):
         ``callback`` is given the progress after each tree, and ends the fit by returning False.
         With a ``communicator``, each rank passes its own rows.
         """
+        is_warm = self.warm_start and (self._model is not None or "estimators_" in self.__dict__)
+        earlier, leaves = self._model if is_warm and self._is_native() else None, self._leaves
 
         def learn(run: Run) -> None:
+            if is_warm and earlier is None:
+                raise Unsupported("the trees to go on from are not native")
             if self._class_weight() == "balanced_subsample":
                 raise Unsupported("class_weight='balanced_subsample' is not supported natively")
             rows = self._training_rows(run, X, y, sample_weight)
             values = {name: getattr(self, name) for name in _OWN}
             values["random_state"] = self._seed(run, draws=self.n_estimators)
+            if earlier is not None:
+                # The seed says which rows the earlier trees drew.
+                saved = {each.name: each.value for each in earlier.parameters}
+                values["random_state"] = saved["random_state"]
+                if len(earlier.tree_starts()) == self.n_estimators + 1:
+                    warn("n_estimators has not grown, so the warm start adds no tree", UserWarning)
             values |= {"weighted_bootstrap": True, "oob_score": bool(self.oob_score)}
-            self._n_samples, self._sample_weight, scores = self._grow(run, rows, values)
+            self._n_samples, self._sample_weight, scores = self._grow(run, rows, values, earlier)
+            if earlier is not None:
+                # A forest from a file has no survey of its leaves, and then the rest is of no use.
+                joined = map(np.concatenate, zip(leaves, self._leaves, strict=True))
+                self._leaves = Leaves(*joined) if len(leaves.rows) else leaves
             if self.oob_score:
                 self._score_out_of_bag(run, rows.y, scores)
 
@@ -69,7 +85,7 @@ class _Forest(Cart):
             member._leaves = Leaves(*(each[first:end] for each in self._leaves))
             if hasattr(member, "classes_"):
                 member.classes_ = np.arange(len(member.classes_), dtype=np.float64)
-        vars(self)["estimators_"] = members
+        self.__dict__["estimators_"] = members
         self._start_watch()
         return members
 
@@ -119,10 +135,14 @@ class _Forest(Cart):
 
     def _warm_attributes(self) -> dict[str, Any]:
         kept = super()._warm_attributes()
-        if self.oob_score and any(hasattr(tree, "_model") for tree in kept.get("estimators_", [])):
-            raise ValueError("for oob_score with warm_start, set warm_start before the first fit")
+        if self.oob_score and any(hasattr(tree, "_leaves") for tree in kept.get("estimators_", [])):
+            raise ValueError(
+                "scikit-learn cannot find the oob_score of trees that were grown natively"
+            )
         if self._model is None:
-            kept |= {name: value for name, value in vars(self).items() if name.startswith("oob_")}
+            kept |= {
+                name: value for name, value in self.__dict__.items() if name.startswith("oob_")
+            }
         return kept
 
 

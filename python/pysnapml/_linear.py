@@ -54,7 +54,6 @@ def _with_column(features: _data.Features, value: float) -> _data.Features:
 
 class LinearDropIn(Linear, DropIn):
     _watched = ("coef_", "intercept_")
-    _has_float_results = True
 
     def fit(
         self,
@@ -91,7 +90,7 @@ class LinearDropIn(Linear, DropIn):
             model = self._solve(run, values | self._objective(rows), rows, earlier)
             if scaling is not None:
                 model = model.without_last_column(scaling)
-            self._keeps_floats = self._has_float_results and rows.X.dtype == np.float32
+            self._keeps_floats = self._has_float_results() and rows.X.dtype == np.float32
             self._finish(run, model, rows)
             self._shape_attributes(y)
             self._warn_if_short(model)
@@ -101,6 +100,10 @@ class LinearDropIn(Linear, DropIn):
     def _objective(self, rows: Labelled) -> dict[str, Any]:
         """The C++ parameters that give this class's objective."""
         raise NotImplementedError
+
+    def _has_float_results(self) -> bool:
+        """Whether scikit-learn's class keeps to floats if the rows are in floats."""
+        return True
 
     def _penalised_intercept(self) -> float | None:
         """If the intercept is penalised, the value of the column whose coefficient it is."""

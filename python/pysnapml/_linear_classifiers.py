@@ -63,6 +63,9 @@ class LogisticRegression(
         strength = 0 if share is None else 1 / self.C
         return {"regularizer": strength, "penalty": "elasticnet", "l1_ratio": share}
 
+    def _has_float_results(self) -> bool:
+        return bool(self.solver != "liblinear")
+
     def _penalised_intercept(self) -> float | None:
         return self.intercept_scaling if self.solver == "liblinear" else None
 
@@ -75,8 +78,10 @@ class LogisticRegression(
         if self.penalty != "deprecated":
             message = "'penalty' was deprecated in version 1.8 of scikit-learn; set l1_ratio and C"
             warn(message, FutureWarning)
-            if self.l1_ratio and self.l1_ratio != self._l1_share():
+            if (self.l1_ratio or 0) != (self._l1_share() or 0):
                 warn(f"penalty={self.penalty!r} overrides l1_ratio={self.l1_ratio}", UserWarning)
+            if self.penalty is None and self.C != 1:
+                warn(f"penalty=None overrides C={self.C}", UserWarning)
         elif self.l1_ratio is None:
             warn("'l1_ratio=None' was deprecated in version 1.8 of scikit-learn", FutureWarning)
 
@@ -99,7 +104,9 @@ class LinearSVC(LinearDropIn, ScoringClassifier, svm.LinearSVC):
     _native = _core.SupportVectorMachine
     _handled = """penalty loss dual tol C fit_intercept intercept_scaling class_weight verbose
         random_state max_iter"""
-    _has_float_results = False
+
+    def _has_float_results(self) -> bool:
+        return False
 
     def _objective(self, rows: Labelled) -> dict[str, Any]:
         if self.dual != "auto":

@@ -48,7 +48,7 @@ class LinearRegression(_LeastSquares, linear_model.LinearRegression):
         """The singular values of the centred rows, if they were dense."""
         if self._root is None:
             raise AttributeError("singular_ and rank_ are set by a fit to dense rows")
-        return svdvals(vars(self).pop("_root")).astype(self.coef_.dtype)
+        return svdvals(self.__dict__.pop("_root")).astype(self.coef_.dtype)
 
     @cached_property
     def rank_(self) -> int:
@@ -62,7 +62,11 @@ class LinearRegression(_LeastSquares, linear_model.LinearRegression):
         return float(self.tol**2 if issparse(rows.X) else super()._tolerance(rows))
 
     def _solve(self, run: Run, values: dict[str, Any], rows: Labelled, earlier: Any) -> Any:
-        is_dense = run.ranks is None and not issparse(rows.X)
+        is_dense = run.ranks is None and not issparse(rows.X) and not rows.has_categories
+        if is_dense and len(rows.y) <= rows.X.shape[1]:
+            model, singular = self._train(run, values, rows.data, self.tol, by=_core.fit_shortest)
+            self.singular_ = singular.astype(rows.X.dtype)
+            return model
         if is_dense:
             values["solver"] = "direct"
         model, root = self._train(run, values, rows.data, None, is_dense)
@@ -76,7 +80,7 @@ class LinearRegression(_LeastSquares, linear_model.LinearRegression):
 
     def _forget(self) -> None:
         super()._forget()
-        vars(self).pop("_root", None)
+        self.__dict__.pop("_root", None)
 
     def __getstate__(self) -> dict[str, Any]:
         if self._root is not None:
@@ -108,7 +112,12 @@ class Ridge(_LeastSquares, linear_model.Ridge):
     def _adopt(self, model: Any) -> None:
         super()._adopt(model)
         self.n_iter_ = np.array([self.n_iter_], dtype=np.int32)
-        self.solver_ = model.solver
+
+    def _finish(self, run: Run, model: Any, rows: Labelled) -> None:
+        super()._finish(run, model, rows)
+        # scikit-learn's solver that ours has stood in for.
+        usual = "sparse_cg" if issparse(rows.X) else "cholesky"
+        self.solver_ = usual if self.solver == "auto" else self.solver
 
     @classmethod
     def _keywords_for(cls, saved: dict[str, Any]) -> dict[str, Any]:

@@ -103,7 +103,7 @@ def log_loss(
     communicator: Any = None,
     **others: Any,
 ) -> float:
-    """The mean negative log of the true label's probability. A single one is the greater label's."""
+    """The mean negative log of the true label's probability. One alone is the greater label's."""
 
     def prepare(y: NDArray[Any], shares: NDArray[Any]) -> tuple[Any, Any, list[float]]:
         # As in scikit-learn, none counts as nearer to 0 or 1 than its own precision.

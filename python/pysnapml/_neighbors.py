@@ -119,7 +119,7 @@ class NearestNeighbors(DropIn, neighbors.NearestNeighbors):
         count = self.n_neighbors if n_neighbors is None else n_neighbors
         if not self._is_native() or not self._is_valid_count(count, X):
             return super().kneighbors(X, n_neighbors, return_distance)
-        _, distances, indices = self._search(X, int(count), 0.0)
+        _, distances, indices = self._search(X, int(count), 0.0, False)
         indices = indices.reshape(-1, count)
         return (distances.reshape(-1, count), indices) if return_distance else indices
 
@@ -130,13 +130,15 @@ class NearestNeighbors(DropIn, neighbors.NearestNeighbors):
         return_distance: bool = True,
         sort_results: bool = False,
     ) -> Any:
-        """The same for the rows within a radius. They are always sorted."""
+        """The same for the rows within a radius. Unless sorted, they are in the rows' order."""
         reach = self.radius if radius is None else radius
         if not self._is_native() or (sort_results and not return_distance):
             return super().radius_neighbors(X, radius, return_distance, sort_results)
         if np.ndim(reach) > 0:
             return self._with_radii(X, reach, return_distance, sort_results)
-        starts, distances, indices = self._search(X, None, min(float(reach), 1e150))
+        starts, distances, indices = self._search(
+            X, None, min(float(reach), 1e150), not sort_results
+        )
         bounds = starts.tolist()
         lists = _ragged(indices, bounds)
         return (_ragged(distances, bounds), lists) if return_distance else lists
@@ -153,14 +155,16 @@ class NearestNeighbors(DropIn, neighbors.NearestNeighbors):
         """If it is not, scikit-learn raises its error."""
         return isinstance(count, Integral) and 0 < int(count) <= self.n_samples_fit_ - (X is None)
 
-    def _search(self, X: Any, count: int | None, radius: float) -> tuple[Any, Any, Any]:
+    def _search(
+        self, X: Any, count: int | None, radius: float, by_row: bool
+    ) -> tuple[Any, Any, Any]:
         if self._joined is None:
             queries = self._queries(X)
         else:
             with _ranks.failing_together(self._joined):
                 queries = self._queries(X)
         try:
-            starts, distances, indices = self._model.search(queries, count, radius)
+            starts, distances, indices = self._model.search(queries, count, radius, by_row)
         except _core.InputError:
             if X is not None:
                 self._explain_refusal(X)
@@ -175,7 +179,7 @@ class NearestNeighbors(DropIn, neighbors.NearestNeighbors):
     def _forget(self) -> None:
         super()._forget()
         for name in ("_joined", "_tree", "_fit_method"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
 
     def __getstate__(self) -> dict[str, Any]:
         if self._joined is not None:

@@ -73,7 +73,7 @@ def add_keywords(
             raise TypeError(f"{type(self).__name__} has no parameter {min(unknown)!r}")
         stored = {name: keywords.pop(name, default) for name, default in defaults.items()}
         inherited(self, *arguments, **keywords)
-        vars(self).update(stored)
+        self.__dict__.update(stored)
 
     # scikit-learn finds an estimator's parameters in this signature.
     vars(__init__)["__signature__"] = inspect.Signature([*own.values(), *_keywords(defaults)])

@@ -6,8 +6,10 @@ The classes are attributes of this module, so their pickles load whether or not 
 from importlib import import_module
 from typing import Any
 
+from sklearn import datasets
+
 from ._decomposition import PCA, TruncatedSVD
-from ._files import load_svmlight_file, their_load_svmlight_file
+from ._files import load_svmlight_file
 from ._forests import RandomForestClassifier, RandomForestRegressor
 from ._kmeans import KMeans
 from ._linear_classifiers import LinearSVC, LogisticRegression
@@ -56,7 +58,7 @@ _SWAPS: dict[tuple[str, str], tuple[Any, Any]] = {
         Ridge,
         TruncatedSVD,
     )
-} | {("sklearn.datasets", "load_svmlight_file"): (their_load_svmlight_file, load_svmlight_file)}
+} | {("sklearn.datasets", "load_svmlight_file"): (datasets.load_svmlight_file, load_svmlight_file)}
 
 
 def patch_sklearn() -> None:
@@ -69,6 +71,6 @@ def patch_sklearn() -> None:
 
 
 def unpatch_sklearn() -> None:
-    """Undo ``patch_sklearn``. Names that were imported meanwhile, and fitted models, stay as they are."""
+    """Undo ``patch_sklearn``. Names that were imported meanwhile stay as they are."""
     for (module, name), (theirs, _) in _SWAPS.items():
         setattr(import_module(module), name, theirs)

@@ -95,7 +95,7 @@ def word_movers_neighbors(
     device: str = "cpu",
     communicator: Any = None,
 ) -> Found:
-    """The distances and numbers of each query's nearest k rows, without holding all the distances."""
+    """The distances and numbers of each query's nearest k rows. It does not hold all pairs."""
     return _transport(W, metric, X, Y, k, act, symmetric, n_jobs, device, communicator)
 
 
@@ -123,11 +123,12 @@ def _numbered(row_labels: Any, query_labels: Any) -> list[NDArray[np.float64]]:
 def evaluate_topk(
     distances: Any, row_labels: Any, query_labels: Any, k: int
 ) -> tuple[NDArray[np.float64], NDArray[np.int64], float]:
-    """From rows x queries, the distances and numbers of each query's nearest k, and the precision."""
+    """From rows x queries, the distances and numbers of each one's nearest k, and precision."""
     table = np.ascontiguousarray(distances, dtype=np.float64)
     if table.shape != (wanted := (len(row_labels), len(query_labels))):
         raise ValueError(f"distances has shape {table.shape}; for these labels it must be {wanted}")
-    lists, precision = _core.top_k(table, *_numbered(row_labels, query_labels), k)
+    rows, queries = _numbered(row_labels, query_labels)
+    lists, precision = _core.top_k(table, rows, queries, k)
     return *_found(lists, k), precision
 
 

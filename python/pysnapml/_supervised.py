@@ -23,6 +23,7 @@ class Labelled(NamedTuple):
     y: NDArray[Any]
     # With those of a dict of classes.
     weights: NDArray[np.float64] | None
+    has_categories: bool
 
 
 class Supervised(Saved):
@@ -41,7 +42,7 @@ class Supervised(Saved):
         weights = self._weigh(run, y, _data.weights(sample_weight, X))
         data = features.dataset()
         data.label(targets, names, weights, _data.offsets(offset, len(y)))
-        return Labelled(data, X, y, weights)
+        return Labelled(data, X, y, weights, bool(features.categories))
 
     def _checked_targets(self, y: Any, run: Run) -> NDArray[Any]:
         if y is None:
@@ -98,7 +99,7 @@ class Classifier(Supervised, ClassifierMixin):
     def _encode(self, y: NDArray[Any]) -> tuple[NDArray[np.float64], list[str]]:
         if y.dtype.kind in "biuf":
             # Measurements show at once, and are not worth a fit. `_finish` sees to the rest.
-            if y.dtype.kind == "f" and not all(label.is_integer() for label in y[:8].tolist()):
+            if y.dtype.kind == "f" and any(label % 1 > 0 for label in y[:8].tolist()):
                 check_classification_targets(y)
             return super()._encode(y)
         if y.dtype.kind != "U" and not all(isinstance(label, str) for label in y.tolist()):
@@ -139,9 +140,9 @@ class Classifier(Supervised, ClassifierMixin):
         if y.dtype.kind != "U" and len(y) > 0:
             self.classes_ = classes.astype(y.dtype)
         # Native models drop such a class, and scikit-learn's keep it.
-        if hasattr(self, "_theirs") and run.ranks is None and rows.weights is not None:
-            if not rows.weights.all() and len(np.unique(y)) > len(classes):
-                raise Doubtful("all the rows of a class have weight 0")
+        may_lack_class = rows.weights is not None and run.ranks is None and not rows.weights.all()
+        if may_lack_class and hasattr(self, "_theirs") and len(np.unique(y)) > len(classes):
+            raise Doubtful("all the rows of a class have weight 0")
 
 
 class ScoringClassifier(Classifier):

@@ -48,10 +48,6 @@ class _Tree(Cart):
 
         return self._fit_or_fall_back(learn, (X, y, sample_weight), None, communicator)
 
-    def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:  # type: ignore[override]
-        """The mean or the likeliest class of each row's leaf."""
-        return super().predict(X)
-
     def apply(self, X: Any, check_input: bool = True) -> NDArray[np.intp]:
         """For each row, the number of its leaf in ``tree_``."""
         if self._is_native():
@@ -83,13 +79,13 @@ class _Tree(Cart):
         made = Tree(model.columns, np.array(values.shape[1:], dtype=np.intp), 1)
         state = {"max_depth": model.depth, "node_count": len(nodes), "nodes": nodes}
         made.__setstate__(state | {"values": values[:, None, :]})
-        vars(self)["tree_"] = made
+        self.__dict__["tree_"] = made
         self._start_watch()
         return made
 
     def _start_watch(self) -> None:
         super()._start_watch()
-        if "tree_" in vars(self):
+        if "tree_" in self.__dict__:
             state = self.tree_.__getstate__()
             self._watch.add_array(state["nodes"])
             self._watch.add_array(state["values"])
@@ -110,12 +106,20 @@ class DecisionTreeRegressor(_Tree, Regressor, tree.DecisionTreeRegressor):
 
     _native = _core.DecisionTreeRegressor
 
+    def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:  # type: ignore[override]
+        """The mean of each row's leaf."""
+        return super().predict(X)
+
 
 @drop_in
 class DecisionTreeClassifier(_Tree, ProbabilisticClassifier, tree.DecisionTreeClassifier):
     """A classification tree. It takes missing values and categories."""
 
     _native = _core.DecisionTreeClassifier
+
+    def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:  # type: ignore[override]
+        """The likeliest class of each row's leaf."""
+        return super().predict(X)
 
     def predict_proba(self, X: Any, check_input: bool = True) -> NDArray[Any]:  # type: ignore[override]
         """The shares of ``classes_`` in each row's leaf."""

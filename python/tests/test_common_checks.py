@@ -1,18 +1,12 @@
 """scikit-learn's check_estimator, for every class, as it is imported and as the patch has it."""
 
-import pysnapml
 import pytest
 from pysnapml import _patch
-from sklearn.base import BaseEstimator
 from sklearn.utils._test_common.instance_generator import _get_expected_failed_checks
 from sklearn.utils.estimator_checks import check_estimator
+from support import CLASSES, DROP_INS
 
-CLASSES = [
-    cls
-    for cls in map(vars(pysnapml).get, pysnapml.__all__)
-    if isinstance(cls, type) and issubclass(cls, BaseEstimator)
-]
-PATCHED = [getattr(_patch, cls.__name__) for cls in CLASSES if hasattr(cls, "_theirs")]
+PATCHED = [getattr(_patch, cls.__name__) for cls in DROP_INS]
 
 
 def excused(estimator):
@@ -24,8 +18,12 @@ def excused(estimator):
     "cls", CLASSES + PATCHED, ids=lambda cls: f"{cls.__module__}.{cls.__name__}"
 )
 @pytest.mark.filterwarnings("ignore")
-def test_passes_with_default_parameters(cls):
+def test_passes(cls):
     estimator = cls()
+    # Only to save time.
+    for name, value in {"n_estimators": 10, "max_num_round": 200}.items():
+        if hasattr(estimator, name):
+            estimator.set_params(**{name: value})
     results = check_estimator(estimator, expected_failed_checks=excused(estimator), on_fail=None)
     failed = {
         each["check_name"]: each["exception"] for each in results if each["status"] == "failed"

@@ -8,7 +8,6 @@ import pytest
 from scipy import sparse
 from sklearn import linear_model, svm
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 TIGHT = {"tol": 1e-12}
 
@@ -20,22 +19,6 @@ def problem(classes=0, rows=300):
     if classes:
         y = np.searchsorted(np.quantile(y, np.arange(1, classes) / classes), y)
     return X, y, rng.random(rows) * 2
-
-
-@parametrize_with_checks(
-    [
-        pysnapml.ElasticNet(**TIGHT),
-        pysnapml.Lasso(**TIGHT),
-        pysnapml.LinearRegression(),
-        pysnapml.LinearSVC(**TIGHT),
-        pysnapml.LogisticRegression(tol=1e-15),
-        pysnapml.Ridge(),
-        pysnapml.SupportVectorMachine(),
-    ],
-)
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-def test_follows_scikit_learn(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize("convert", [np.asarray, np.asfortranarray, sparse.csr_array])
@@ -111,3 +94,34 @@ def test_frames_pickles_and_files(tmp_path):
     assert loaded.get_params() == model.get_params()
     for copy in (loaded, pickle.loads(pickle.dumps(model))):
         np.testing.assert_array_equal(copy.decision_function(frame), model.decision_function(frame))
+
+
+@pytest.mark.parametrize("shape", [(50, 4), (20_000, 40), (30, 80), (100, 5000)])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("repeats", [False, True])
+def test_least_squares_is_the_shortest_and_knows_its_rank(shape, weighted, repeats):
+    rng = np.random.default_rng(0)
+    X, y = 3 + rng.standard_normal(shape) * rng.uniform(1, 5, shape[1]), rng.normal(size=shape[0])
+    X[:, 1] = X[:, 0] if repeats else 7
+    weights = rng.uniform(0.5, 2, len(y)) if weighted else None
+    expected = linear_model.LinearRegression().fit(X, y, weights)
+    ours = pickle.loads(pickle.dumps(pysnapml.LinearRegression().fit(X, y, weights)))
+    np.testing.assert_allclose(ours.coef_, expected.coef_, atol=1e-5 * abs(expected.coef_).max())
+    np.testing.assert_allclose(
+        ours.singular_, expected.singular_, atol=1e-7 * expected.singular_[0]
+    )
+    assert ours.rank_ == expected.rank_
+
+
+@pytest.mark.parametrize("convert", [np.asarray, sparse.csr_array, pd.DataFrame])
+@pytest.mark.parametrize(
+    ("name", "keywords"), [("LinearSVC", {}), ("LogisticRegression", {"solver": "liblinear"})]
+)
+def test_an_intercept_is_penalised_on_request(name, keywords, convert):
+    X, y, _ = problem(2)
+    keywords = keywords | {"C": 0.01, "intercept_scaling": 0.5, "tol": 1e-12}
+    ours = getattr(pysnapml, name)(**keywords).fit(convert(X), y)
+    expected = ours._theirs(**keywords).fit(X, y)
+    np.testing.assert_allclose(
+        ours.decision_function(convert(X)), expected.decision_function(X), atol=1e-5
+    )

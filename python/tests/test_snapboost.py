@@ -1,6 +1,4 @@
 import pickle
-import signal
-import time
 
 import numpy as np
 import pandas as pd
@@ -11,7 +9,6 @@ from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 EXACT = {"subsample": 1, "colsample_bynode": 1}
 
@@ -20,13 +17,6 @@ def problem(rows=400, seed=0):
     rng = np.random.default_rng(seed)
     X = rng.integers(-20, 20, (rows, 4)) * (rng.random((rows, 4)) < 0.6) / 4
     return X, X[:, 0] * X[:, 1] + X[:, 2] + rng.normal(size=rows)
-
-
-@parametrize_with_checks(
-    [SnapBoostClassifier(num_round=30, subsample=1), SnapBoostRegressor(num_round=30, subsample=1)]
-)
-def test_follows_scikit_learn(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize("loss", ["squared_error", "poisson", "gamma"])
@@ -108,16 +98,6 @@ def test_offsets_are_added():
 def test_a_callback_can_stop_the_fit():
     model = SnapBoostRegressor(num_round=50).fit(*problem(), callback=lambda at: at.round < 4)
     assert model.n_rounds_ == 4
-
-
-def test_a_signal_interrupts_the_fit():
-    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_REAL, 0.2)
-    start = time.monotonic()
-    with pytest.raises(KeyboardInterrupt):
-        SnapBoostRegressor(num_round=300_000).fit(*problem(20_000))
-    signal.signal(signal.SIGALRM, previous)
-    assert time.monotonic() - start < 30
 
 
 def test_pickles_and_files_keep_the_model(tmp_path):

@@ -88,7 +88,10 @@ class LinearSolver {
       // Without a penalty, users want the one exact answer, and no duality gap can vouch for it.
       const bool is_cheap =
           gram_cost(problem_.rows) < std::max(2 * costs_.pass, penalty_.is_none() ? 5e9 : 1e7);
-      if (is_cheap && unknowns_ <= largest_hessian) return Solver::direct;
+      // With too few rows that takes QR, and conjugate gradients soon find the same answer for
+      // less.
+      const bool is_wide = penalty_.is_none() && problem_.rows + 1 < unknowns_ && unknowns_ > 300;
+      if (is_cheap && !is_wide && unknowns_ <= largest_hessian) return Solver::direct;
     }
     const double hessian_cost = gram_cost(std::min(problem_.rows, 8 * unknowns_));
     const bool is_narrow = unknowns_ <= largest_hessian &&

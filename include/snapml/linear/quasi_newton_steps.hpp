@@ -108,10 +108,14 @@ class QuasiNewtonSteps final : public StepSource {
 
   /// With fewer rows than columns, most of the Hessian is the penalty alone. Scaling every column
   /// by its own variance would scatter those equal eigenvalues, so only the largest are scaled.
+  /// Least squares scales none, which leads it to the shortest of its many solutions.
   double least_variance() const {
-    if (problem_.rows >= static_cast<double>(problem_.columns) || objective_.penalty.l2 == 0)
-      return 0;
+    if (problem_.rows >= static_cast<double>(problem_.columns)) return 0;
     Vector variances = problem_.variances;
+    if (objective_.penalty.l2 == 0) {
+      return objective_.loss.is_quadratic() ? *std::max_element(variances.begin(), variances.end())
+                                            : 0;
+    }
     const auto place =
         variances.begin() + static_cast<std::ptrdiff_t>(std::min(problem_.rows / 8, 1000.0));
     std::nth_element(variances.begin(), place, variances.end(), std::greater<>());

@@ -40,6 +40,10 @@ SNAPML_SHARED Real information(Real weight, Real expected) {
 
 /// When a node of a decision tree is split.
 struct CartCriterion {
+  /// Where missing values go if a node saw none, and its children weigh the same. As in
+  /// scikit-learn.
+  static constexpr bool ties_go_right = true;
+
   /// The grower keeps nothing of a node's targets: its builder sums the classes that are in it.
   struct Sum {
     std::uint64_t unused = 0;

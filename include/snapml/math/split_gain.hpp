@@ -67,6 +67,8 @@ SNAPML_SHARED void split_score(const Real& left_gradient, const Real& left_share
 
 /// All amounts are in the fixed-point units of the tree being grown.
 struct NewtonCriterion {
+  /// See `CartCriterion`.
+  static constexpr bool ties_go_right = false;
   using Sum = GradientSum;
 
   double lambda = 0;

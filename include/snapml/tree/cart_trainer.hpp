@@ -18,7 +18,7 @@ namespace snapml {
 
 /// What a fit finds out and its model does not keep.
 struct CartDetails {
-  /// Of the trees that did not come from a checkpoint.
+  /// Of the trees that did not come from a checkpoint or an earlier forest.
   LeafSurvey leaves;
   /// The rows of all ranks, and their weights with those of the classes, if they have any.
   std::size_t rows = 0;
@@ -37,6 +37,9 @@ struct CartOptions {
   /// Each rank passes its own rows, and all get the model that one process would.
   Communicator* communicator = nullptr;
   Checkpoint checkpoint{};
+  /// A forest that has the first of the `n_estimators` trees already. It must have the same
+  /// columns, classes and scalar. With the same rows and seed, the result is that of one fit.
+  const CartModel* continue_from = nullptr;
   /// If it is set, the fit fills it.
   CartDetails* details = nullptr;
 };
@@ -69,6 +72,8 @@ class CartTrainer {
     training_ = {data, model_};
     weigh_classes(ranks_, parameters.class_weight, model_, training_);
     checkpoints_.identify("forest", parameters, model_, backend.host_team(), training_);
+    check_same_model(ranks_, options.continue_from);
+    if (options.continue_from != nullptr) take_trees(*options.continue_from);
   }
 
   CartModel train(FitReport& report) {
@@ -96,18 +101,38 @@ class CartTrainer {
  private:
   CartTrees& trees() { return model_; }
 
+  void take_trees(const CartModel& earlier) {
+    const Schema& own = model_.schema;
+    const Schema& theirs = earlier.schema;
+    if (earlier.classes != model_.classes || theirs.class_names != own.class_names ||
+        theirs.columns != own.columns || theirs.column_names != own.column_names ||
+        theirs.categories != own.categories ||
+        earlier.forest.single_precision != model_.forest.single_precision)
+      fail<DataError>("the forest to continue from has other columns, classes or precision");
+    const std::size_t count = earlier.forest.trees();
+    if (std::cmp_greater(count, parameters_.n_estimators)) {
+      fail<ParameterError>("n_estimators is ", parameters_.n_estimators,
+                           "; it must be at least the ", count, " trees to continue from");
+    }
+    trees() = earlier;
+    add_scaled(static_cast<double>(count), earlier.importances, model_.importances);
+    if (checkpoints_.is_wanted()) checkpoints_.add_setting("start", to_text(hash_model(earlier)));
+  }
+
   void resume(FitReport& report) {
-    if (!checkpoints_.is_wanted()) return;
     const auto most = static_cast<std::size_t>(parameters_.n_estimators);
-    const std::string unstarted = to_bytes(trees(), model_.importances);
+    const std::size_t earlier_trees = model_.forest.trees();
+    const std::string unstarted =
+        checkpoints_.is_wanted() ? to_bytes(trees(), model_.importances) : "";
     checkpoints_.resume(
         [&] {
-          return (model_.is_sound() && model_.forest.trees() <= most) ||
+          return (model_.is_sound() &&
+                  Interval{earlier_trees, most + 1}.contains(model_.forest.trees())) ||
                  to_bytes(trees(), model_.importances) == unstarted;
         },
         trees(), model_.importances);
-    report.resumed_rounds = model_.forest.trees();
-    while (report.rounds_kept < report.resumed_rounds)
+    report.resumed_rounds = model_.forest.trees() - earlier_trees;
+    while (report.rounds_kept < model_.forest.trees())
       report.history.push_back({.round = ++report.rounds_kept, .most_rounds = most});
   }
 
@@ -170,7 +195,7 @@ class CartTrainer {
 
   void keep(std::vector<LearntCart> learnt, FitReport& report) {
     const auto most = static_cast<std::size_t>(parameters_.n_estimators);
-    if (report.rounds_kept == report.resumed_rounds) reserve(learnt, most);
+    if (!std::exchange(has_reserved_, true)) reserve(learnt, most);
     for (LearntCart& each : learnt) {
       model_.append(std::exchange(each.tree, {}), model_.loss.outputs);
       if (options_.details != nullptr) options_.details->leaves.append(each.leaves);
@@ -261,6 +286,7 @@ class CartTrainer {
   /// Of this rank's rows while they are binned, and then of all.
   RowWeights weights_;
   WeightTotals totals_;
+  bool has_reserved_ = false;
 };
 
 template <class Backend, class Scalar>

@@ -86,7 +86,10 @@ void grow_tree(Builder& builder, Communicator& ranks, RootTotals<Sum> root,
       // A node that saw no missing value sends them to its heavier child.
       MissingRoute& missing = tree[tree[first_child + i].parent].split.missing;
       if (missing != MissingRoute::undecided) continue;
-      missing = sizes[i + 1].mass > sizes[i].mass ? MissingRoute::right : MissingRoute::left;
+      const bool goes_right = sizes[i + 1].mass == sizes[i].mass
+                                  ? Criterion::ties_go_right
+                                  : sizes[i + 1].mass > sizes[i].mass;
+      missing = goes_right ? MissingRoute::right : MissingRoute::left;
     }
     if (!is_last)
       push_batches(tree, {{first_child, tree.size()}, depth + 1}, builder.batch_rows(), pending);

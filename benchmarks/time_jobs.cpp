@@ -1,7 +1,8 @@
-// Times clusters, projections and searches for the race. It keeps its data, and answers each line
-// of standard input with the seconds that the work took and a number that shows its result.
+// Times work in C++ for the races. It keeps its data, and answers each line of standard input with
+// the seconds that the work took and a number that shows its result.
 //
 // A line is the work, its files, and then parameters as NAME=VALUE. Files are svmlight, or IBM's.
+// The work fit:NAME trains any estimator, and apply then predicts or transforms with it.
 
 #include <iostream>
 #include <iterator>
@@ -9,8 +10,7 @@
 #include <numeric>
 #include <sstream>
 
-#include "snapml/io/load.hpp"
-#include "snapml/unsupervised.hpp"
+#include "snapml/snapml.hpp"
 
 namespace {
 
@@ -32,8 +32,44 @@ struct Job {
 
 double sum(const std::vector<double>& values) { return std::reduce(values.begin(), values.end()); }
 
-double run(const Job& job) {
+/// Gives the size of its result.
+using Application = std::function<std::size_t(const Dataset<float>&)>;
+
+template <class Estimator>
+Application fit(const Job& job) {
+  auto estimator = job.make<Estimator>();
+  estimator.fit(job.files[0]);
+  return [fitted = std::move(estimator)](const Dataset<float>& rows) {
+    if constexpr (requires { fitted.predict(rows); }) {
+      return fitted.predict(rows).size();
+    } else if constexpr (requires { fitted.transform(rows); }) {
+      return fitted.transform(rows).rows;
+    } else if constexpr (requires { fitted.kneighbors(rows); }) {
+      return fitted.kneighbors(rows).queries();
+    } else {
+      return fitted.labels().size();
+    }
+  };
+}
+
+template <class... Estimators>
+Application fit_named(const Job& job, std::string_view name) {
+  const std::map<std::string_view, Application (*)(const Job&)> fits{
+      {Estimators::name, fit<Estimators>}..., {"neighbors", fit<NearestNeighbors<>>}};
+  return fits.at(name)(job);
+}
+
+double run(const Job& job, Application& latest) {
   const auto& files = job.files;
+  if (job.work == "apply") return static_cast<double>(latest(files[0]));
+  if (job.work.starts_with("fit:")) {
+    latest =
+        fit_named<LogisticRegression<>, LinearRegression<>, SupportVectorMachine<>,
+                  DecisionTreeClassifier<>, DecisionTreeRegressor<>, RandomForestClassifier<>,
+                  RandomForestRegressor<>, SnapBoostClassifier<>, SnapBoostRegressor<>, KMeans<>,
+                  DBSCAN<>, PCA<>, TruncatedSVD<>>(job, std::string_view(job.work).substr(4));
+    return 0;
+  }
   if (job.work == "kmeans") {
     const auto start = files.size() > 1 ? files[1].features : MatrixView<float>();
     return job.make<KMeans<>>().fit(files[0], {.initial_centers = start}).inertia();
@@ -70,8 +106,9 @@ double peak(const Cpu& backend) {
 }  // namespace
 
 int main(int count, char** arguments) try {
-  if (count != 2) throw Error("usage: time_points THREADS");
+  if (count != 2) throw Error("usage: time_jobs THREADS");
   std::map<std::string, Dataset<float>> loaded;
+  Application latest;
   for (std::string line; std::getline(std::cin, line);) {
     std::istringstream words(line);
     Job job{.work = *std::istream_iterator<std::string>(words),
@@ -86,8 +123,9 @@ int main(int count, char** arguments) try {
       if (!loaded.contains(word)) loaded[word] = load<float>(word);
       job.files.push_back(loaded[word]);
     }
+    if (job.work.starts_with("fit:")) latest = nullptr;
     const detail::Stopwatch clock;
-    const double result = job.work == "peak" ? peak(job.backend) : run(job);
+    const double result = job.work == "peak" ? peak(job.backend) : run(job, latest);
     std::cout << clock.seconds() << ' ' << detail::to_text(result) << std::endl;
   }
 } catch (const std::exception& error) {

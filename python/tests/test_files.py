@@ -1,7 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn.datasets
-from pysnapml import FallbackWarning, load_svmlight_file
+from pysnapml import FallbackWarning, dump_snap_file, load_snap_file, load_svmlight_file
 from scipy import sparse
 
 
@@ -38,3 +39,27 @@ def test_errors_name_the_cause(tmp_path):
         load_svmlight_file(tmp_path / "bad.svm")
     with pytest.raises(FileNotFoundError):
         load_svmlight_file(tmp_path / "absent.svm")
+
+
+@pytest.mark.parametrize("convert", [np.float32, np.float64, np.asfortranarray, sparse.csc_array])
+@pytest.mark.parametrize("ibm", [False, True])
+def test_snap_files_keep_the_numbers(tmp_path, convert, ibm):
+    X = np.arange(12.0).reshape(4, 3) % 5
+    dump_snap_file(convert(X), [1, 0, 0, 2.5], tmp_path / "data", ibm=ibm)
+    loaded, y = load_snap_file(tmp_path / "data")
+    assert loaded.dtype == (np.float32 if ibm else convert(X).dtype)
+    loaded *= 2
+    np.testing.assert_array_equal(sparse.csr_array(loaded).toarray(), 2 * X)
+    assert y.tolist() == [1, 0, 0, 2.5]
+
+
+def test_snap_files_keep_names_categories_and_weights(tmp_path):
+    frame = pd.DataFrame({"town": pd.Categorical(["Rome", None, "Oslo"]), "size": [1, 2, np.nan]})
+    dump_snap_file(frame, ["no", "yes", "no"], tmp_path / "data", sample_weight=[1, 2, 3])
+    X, y, extras = load_snap_file(tmp_path / "data", with_extras=True)
+    pd.testing.assert_frame_equal(X, frame)
+    assert (y.tolist(), extras["sample_weight"].tolist()) == (["no", "yes", "no"], [1, 2, 3])
+    with pytest.raises(ValueError, match="has sample_weight"):
+        load_snap_file(tmp_path / "data")
+    dump_snap_file([[1]], None, tmp_path / "data")
+    assert load_snap_file(tmp_path / "data")[1] is None

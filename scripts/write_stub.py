@@ -13,7 +13,7 @@ from typing import Any
 import pysnapml
 from sklearn.utils._param_validation import Hidden, Interval, StrOptions
 
-STUB = Path(__file__).parent / "pysnapml" / "__init__.pyi"
+STUB = Path(__file__).parents[1] / "python" / "pysnapml" / "__init__.pyi"
 
 _SEED = "int | RandomState | None"
 _BY_NAME = {
@@ -51,7 +51,7 @@ def _of_constraint(constraint: Any) -> str:
         return "int" if constraint.type is Integral else "float"
     if isinstance(constraint, StrOptions):
         return _literal(constraint.options)
-    return _BY_CONSTRAINT[constraint]
+    return _BY_CONSTRAINT.get(constraint, "Any")
 
 
 def _type_of(cls: Any, name: str) -> str:
@@ -89,7 +89,7 @@ def stub() -> str:
         else:
             module = source or {"Progress": "_core", "FallbackWarning": "_fallback"}[name]
             imports.append(f"from .{module} import {name} as {name}")
-    head = """# Written by python/write_stub.py.
+    head = """# Written by scripts/write_stub.py.
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 from numpy.random import RandomState
