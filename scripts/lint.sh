@@ -23,12 +23,29 @@ as_one() {
   for file in "${files[@]:1}"; do printf -- '"--extra-arg=-include%s" ' "$PWD/$file"; done
   echo "${files[0]}"
 }
+
+# Whole programs are too, each in a namespace, after all the headers that they include.
+programs() { sources 'examples/*.cpp' 'benchmarks/*.cpp'; }
+{
+  programs | xargs -0 grep -hE '^#include (<|"snapml/.*hpp)' | sort -u
+  echo "#include \"$PWD/benchmarks/generated.hpp\""
+  programs | tr '\0' '\n' | awk -v root="$PWD" '{
+    printf "namespace program%d {\n#include \"%s/%s\"\n}\n", NR, root, $0 }'
+} >build-lint/programs.cpp
+read -ra mpi_flags < <(mpicxx --showme:compile)
+clang-tidy --quiet build-lint/programs.cpp -- -std=c++20 -fopenmp -Wno-return-type \
+  -DSNAPML_PRECOMPILED -DOMPI_SKIP_MPICXX -Iinclude -Ibenchmarks "${mpi_flags[@]}" \
+  -isystem "$(dirname "$(command -v nvcc)")/../include" &
+checking_programs=$!
 {
   as_one 'tools/snapml/*.cpp'
   as_one 'src/*.cpp'
   # CMake joins the kernels and most of the tests.
   printf '%s\n' build-lint/tests/{.,mpi}/CMakeFiles/snapml*_tests.dir/Unity/*.cxx
+  printf '%s\n' build-lint/python/CMakeFiles/_core.dir/Unity/*.cxx
   printf '%s\n' build-lint/tests/cuda/kernels/*.cpp tests/catch2_main.cpp
-  sources '*.cpp' ':!tests' ':!tools/snapml' ':!src' | tr '\0' '\n'
+  sources '*.cpp' ':!tests' ':!tools/snapml' ':!src' ':!examples' ':!benchmarks' ':!python/core' |
+    tr '\0' '\n'
   sources 'tests/cuda/*.cpp' | tr '\0' '\n'
 } | xargs -L 1 -P "$(nproc)" clang-tidy -p build-lint --quiet
+wait "$checking_programs"

@@ -243,6 +243,43 @@ TEST_CASE("the out-of-bag score is that of the trees that did not draw each row"
               [&] { RandomForestRegressor<double>({.n_estimators = 1}).fit(data).oob_score(); });
 }
 
+TEST_CASE("a forest that is continued is the forest of one fit") {
+  const Dataset<double> data = mixed_table(200, 0, 4, 1);
+  const auto first = RandomForestRegressor<double>({.n_estimators = 2}).fit(data);
+  RandomForestRegressor<double> forest({.n_estimators = 5, .oob_score = true});
+  const auto whole = forest.fit(data);
+  forest.fit(data, {.continue_from = &first.model()});
+  CHECK(forest.predict(data) == whole.predict(data));
+  CHECK(forest.oob_score() == whole.oob_score());
+  CHECK(largest_difference(forest.feature_importances(), whole.feature_importances()) < 1e-12);
+  check_error("other columns", [&] {
+    forest.fit(table(1, {0, 1}, {0, 1}), {.continue_from = &first.model()});
+  });
+  check_error("at least the 2 trees", [&] {
+    RandomForestRegressor<double>({.n_estimators = 1}).fit(data, {.continue_from = &first.model()});
+  });
+}
+
+TEST_CASE("a weighted bootstrap draws by weight, and counts each draw alike") {
+  Dataset<double> data =
+      table(1, Numbers(400, 0), generate(400, [](auto row) { return row % 4 == 3 ? 1 : 0; }));
+  data.weights = generate(400, [](auto row) { return std::array{0.0, 0.5, 1.5, 6.0}[row % 4]; });
+  const auto forest =
+      RandomForestRegressor<double>({.n_estimators = 30, .weighted_bootstrap = true}).fit(data);
+  CHECK(weight_in(forest.model(), 0) == 300);
+  CHECK(forest.predict(data)[0] == Approx(0.75).margin(0.02));
+}
+
+TEST_CASE("the details of a fit give each leaf's rows and deviation") {
+  Dataset<double> data = table(1, {1, 0, 0, 1, 1}, {1e9 + 1, 2, 6, 1e9 + 1, 1e9 + 5});
+  data.weights = Numbers{1, 1, 1, 2, 1};
+  CartDetails details;
+  DecisionTreeRegressor<double>().fit(data, {.details = &details});
+  CHECK(details.leaves.rows == std::vector<std::uint32_t>{2, 3});
+  CHECK(details.leaves.deviations[0] == Approx(2));
+  CHECK(details.leaves.deviations[1] == Approx(std::sqrt(3)));
+}
+
 TEST_CASE("a forest's probabilities are measured as probabilities, and class weights move them") {
   const Dataset<double> data = table(1, {0, 0, 0, 0, 1}, {3, 3, 3, 70, 70});
   const auto tree = reloaded(DecisionTreeClassifier<double>().fit(data));

@@ -113,6 +113,16 @@ TEST_CASE("a team runs each task once, and rethrows the first task's error") {
   check_error("threads is -1", [] { detail::ThreadTeam(-1).size(); });
 }
 
+TEST_CASE("an interruption ends a team's work between tasks") {
+  const auto stop = [] { throw Error("interrupted"); };
+  const detail::Interruption interruption(stop);
+  for (const int threads : {1, 2}) {
+    check_error("interrupted", [&] {
+      detail::ThreadTeam(threads).run(20'000, [](std::size_t, std::size_t) { ::usleep(1000); });
+    });
+  }
+}
+
 TEST_CASE("thread-ranks sum, gather and broadcast") {
   std::array<std::string, 3> results;
   run_thread_ranks(3, [&](Communicator& ranks) {

@@ -109,6 +109,39 @@ TEST_CASE("least squares gives the shortest solution of dependent columns") {
   }
 }
 
+TEST_CASE("least squares on many more columns than rows gives the shortest solution") {
+  const Dataset<double> data = linear_table({.rows = 20, .columns = 400});
+  LinearRegression<double> model({.regularizer = 0});
+  CHECK(largest_difference(model.fit(data).coef().values, shortest_solution(data)) < 1e-8);
+  CHECK(model.model().outcome.solver == Solver::newton);
+}
+
+TEST_CASE("the direct solver's triangle has the columns' scatters") {
+  for (const Shape& shape : {Shape{.rows = 50}, Shape{.rows = 9000, .columns = 40}}) {
+    const Dataset<double> data = linear_table(shape);
+    Table root;
+    LinearRegression<double>({.regularizer = 0}).fit(data, {.gram_root = &root});
+    const Numbers values = cells(data);
+    const Numbers second =
+        generate(shape.rows, [&](auto row) { return values[row * shape.columns + 1]; });
+    const Eigen::ArrayXd column =
+        Eigen::Map<const Eigen::ArrayXd>(second.data(), std::ssize(second));
+    CHECK(root(0, 1) * root(0, 1) + root(1, 1) * root(1, 1) ==
+          Approx((column - column.mean()).square().sum()));
+  }
+}
+
+TEST_CASE("beside the mean loss, the regularizer grows with the rows' weight") {
+  Dataset<double> data = linear_table({.rows = 50});
+  data.weights = Numbers(50, 2);
+  LinearRegression<double> summed({.regularizer = 25, .penalty = Penalty::elasticnet});
+  LinearRegression<double> mean(
+      {.regularizer = 0.25, .penalty = Penalty::elasticnet, .mean_loss = true});
+  CHECK(largest_difference(mean.fit(data).coef().values, summed.fit(data).coef().values) < 1e-9);
+  CHECK(100 * mean.fit_path(data, {.count = 1})[0].parameters().regularizer ==
+        Approx(summed.fit_path(data, {.count = 1})[0].parameters().regularizer));
+}
+
 TEST_CASE("normal equations on many rows are as exact as a factorisation") {
   const Shape shape{.rows = 9000, .columns = 40, .correlation = 0.99};
   const Numbers expected = shortest_solution(linear_table(shape));

@@ -65,7 +65,7 @@ def against_cpp(python: Callable[[], Any], cpp: Callable[..., dict[str, float]])
         time.sleep(0.03)
         turns.append((min(timeit.repeat(python, number=1, repeat=3)), theirs))
     ratio = median(ours / theirs for ours, theirs in turns)
-    return f"{1e3 * median(ours for ours, _ in turns):,.3g} ms, **{ratio - 1:+.0%}**"
+    return f"{float(f'{1e3 * median(ours for ours, _ in turns):.3g}'):g} ms, **{ratio - 1:+.0%}**"
 
 
 def against_sklearn(*works: Callable[[], Any]) -> str:
@@ -82,8 +82,8 @@ def measure(entrant: Entrant, cpp: Ours) -> list[str]:
 
     model = getattr(pysnapml, entrant.name)(n_jobs=THREADS, **entrant.keywords)
     X, y = datasets.generated(ROWS)
-    if not is_classifier(model):
-        y = y + X[:, 0].astype(np.float64)
+    # C++ has its targets as doubles too.
+    y = y.astype(np.float64) + (0 if is_classifier(model) else X[:, 0])
     if entrant.name in ("DBSCAN", "NearestNeighbors"):
         X = blobs(ROWS, 3)
     file = cpp.file(X, y)

@@ -60,6 +60,14 @@ class Memory {
   Py_buffer view_{};
 };
 
+/// Memory that may be let go without the GIL.
+inline std::shared_ptr<const Memory> hold(nb::handle array, int flags) {
+  return {new Memory(array, flags), [](const Memory* memory) {
+            const nb::gil_scoped_acquire locked;
+            delete memory;
+          }};
+}
+
 /// A new array, whose items are yet to be written. With no `columns` it has one dimension.
 struct NewArray {
   nb::object array;
@@ -94,14 +102,23 @@ nb::object to_numpy(std::vector<Item> items) {
   return to_numpy(std::move(items), {size});
 }
 
+/// Sharing takes several microseconds, so a small table is copied.
 inline nb::object to_numpy(Table table) {
+  if (table.columns > 0 && table.values.size() <= 1024) {
+    const NewArray copy(NumPy::get().float64, table.rows, table.columns);
+    std::copy(table.values.begin(), table.values.end(), copy.memory.items<double>());
+    return copy.array;
+  }
   return to_numpy(std::move(table.values), {table.rows, table.columns});
 }
 
-/// They keep the array alive.
-inline Values to_values(const std::optional<Doubles>& array) {
-  if (!array) return {};
-  return {std::span(array->data(), array->size()), std::make_shared<Doubles>(*array)};
+/// Of a contiguous array of doubles, which they keep alive, or of None.
+inline Values to_values(nb::handle array) {
+  if (array.is_none()) return {};
+  const auto memory = hold(array, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT);
+  if (memory->format() != "d") throw nb::type_error("the array must be of aligned doubles");
+  return {std::span(memory->items<const double>(), memory->bytes().size() / sizeof(double)),
+          memory};
 }
 
 }  // namespace snapml::python

@@ -16,10 +16,7 @@ IndexView to_indices(const Indices& indices) {
 }
 
 nb::object dense_data(nb::handle array) {
-  const std::shared_ptr<Memory> cells(new Memory(array, PyBUF_RECORDS_RO), [](Memory* memory) {
-    const nb::gil_scoped_acquire locked;
-    delete memory;
-  });
+  const auto cells = hold(array, PyBUF_RECORDS_RO);
   nb::object made = visit_matrix(*cells, [&]<class Scalar>(const MatrixView<Scalar>& view) {
     Dataset<Scalar> data(view);
     data.storage = cells;
@@ -56,8 +53,8 @@ void describe_columns(Data& given, const std::vector<std::string>& names,
       given.any);
 }
 
-void label_rows(Data& given, const std::optional<Doubles>& targets, const Names& class_names,
-                const std::optional<Doubles>& weights, const std::optional<Doubles>& offsets) {
+void label_rows(Data& given, nb::handle targets, const Names& class_names, nb::handle weights,
+                nb::handle offsets) {
   std::visit(
       [&](auto& data) {
         data.targets = to_values(targets);

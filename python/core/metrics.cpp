@@ -8,9 +8,8 @@ namespace snapml::python {
 void bind_metrics(nb::module_& module) {
   using Measure = double (*)(const Values&, Predictions, const MetricOptions&);
   const auto bind = [&](const char* name, Measure measure) {
-    const auto measured = [=](const Doubles& targets, const Doubles& predicted,
-                              const std::optional<Doubles>& weights, std::vector<double> classes,
-                              Communicator* communicator) {
+    const auto measured = [=](nb::handle targets, const Doubles& predicted, nb::handle weights,
+                              std::vector<double> classes, Communicator* communicator) {
       const Values truth = to_values(targets);
       const MetricOptions options{to_values(weights), std::move(classes), communicator};
       return unlocked([&] {

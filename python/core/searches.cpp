@@ -85,8 +85,7 @@ nb::object compare_by_transport(const Data& bins, const std::optional<std::strin
       search([&](const auto& all, const auto& asked) { return all.nearest(asked, *k); }));
 }
 
-nb::tuple top_k(const Doubles& distances, const Doubles& row_labels, const Doubles& query_labels,
-                int k) {
+nb::tuple top_k(const Doubles& distances, nb::handle row_labels, nb::handle query_labels, int k) {
   const Values labels = to_values(row_labels);
   const Values asked = to_values(query_labels);
   TopK best = unlocked([&] {
@@ -100,7 +99,7 @@ nb::tuple top_k(const Doubles& distances, const Doubles& row_labels, const Doubl
 }
 
 double precision_of(const nb::ndarray<const std::size_t, nb::ndim<2>, nb::c_contig>& indices,
-                    const Doubles& row_labels, const Doubles& query_labels, std::size_t k) {
+                    nb::handle row_labels, nb::handle query_labels, std::size_t k) {
   Neighbors found{.indices = {indices.data(), indices.data() + indices.size()}, .distances = {}};
   while (found.queries() < indices.shape(0))
     found.starts.push_back(found.starts.back() + indices.shape(1));

@@ -158,7 +158,7 @@ void bind_forest(nb::module_& module, const char* name) {
           Fitted<Member>::of(parameters, single_tree(self.model(), tree, criterion_of(self))));
     return trees;
   };
-  const auto drawn_rows = [](const Self& self, std::size_t rows, const Doubles& weights) {
+  const auto drawn_rows = [](const Self& self, std::size_t rows, nb::handle weights) {
     const detail::Bagger bagger(self.estimator.parameters(), to_values(weights), rows);
     nb::list all;
     for (std::size_t tree = 0; tree < self.estimator.trees(); ++tree) {

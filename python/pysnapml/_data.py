@@ -44,6 +44,12 @@ def dataset(matrix: Any) -> _core.Data:
     return data
 
 
+def doubles(values: NDArray[Any]) -> NDArray[np.float64]:
+    """Contiguous and aligned. They are copied only if they are not."""
+    same = np.ascontiguousarray(values, dtype=np.float64)
+    return same if same.flags.aligned else same.copy()
+
+
 def sorted_names(values: Any) -> tuple[list[str], NDArray[np.float64]]:
     """The distinct texts of some values, sorted, and the position of each value among them."""
     texts = list(map(str, values.tolist()))
@@ -141,7 +147,7 @@ def weights(values: Any, X: Any) -> NDArray[np.float64] | None:
     is_plain = type(values) is np.ndarray and values.dtype.kind in "biuf"
     if not (is_plain and values.shape == X.shape[:1]):
         values = _check_sample_weight(values, X, allow_all_zero_weights=True)
-    return np.ascontiguousarray(values, dtype=np.float64)
+    return doubles(values)
 
 
 def offsets(values: Any, rows: int) -> NDArray[np.float64] | None:
@@ -153,4 +159,4 @@ def offsets(values: Any, rows: int) -> NDArray[np.float64] | None:
     array = check_array(values, ensure_2d=False, dtype=np.float64, order="C", input_name="offset")
     if len(array) != rows:
         raise ValueError(f"offset has {len(array)} rows, but X has {rows}")
-    return np.ravel(array)
+    return doubles(array)

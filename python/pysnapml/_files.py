@@ -132,7 +132,7 @@ def dump_snap_file(
     if y is not None:
         y = column_or_1d(y)
         if y.dtype.kind in "biuf":
-            targets = np.ascontiguousarray(y, dtype=np.float64)
+            targets = _data.doubles(y)
         else:
             class_names, targets = _data.sorted_names(y)
     data.label(

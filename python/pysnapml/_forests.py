@@ -83,7 +83,7 @@ class _Forest(Cart):
         starts = (self._model.tree_starts().astype(np.intp) + np.arange(len(members) + 1)) // 2
         for member, first, end in zip(members, starts, starts[1:], strict=False):
             member._leaves = Leaves(*(each[first:end] for each in self._leaves))
-            if hasattr(member, "classes_"):
+            if self._is_classifier:
                 member.classes_ = np.arange(len(member.classes_), dtype=np.float64)
         self.__dict__["estimators_"] = members
         self._start_watch()
@@ -116,13 +116,12 @@ class _Forest(Cart):
 
     def _score_out_of_bag(self, run: Run, y: NDArray[Any], scores: NDArray[np.float64]) -> None:
         """As in scikit-learn, rows are not weighted, and one that every tree drew predicts 0."""
-        is_classifier = hasattr(self, "classes_")
-        if is_classifier and scores.shape[1] == 1:
+        if self._is_classifier and scores.shape[1] == 1:
             scores = np.hstack([1 - scores, scores])
         if np.isnan(scores).any():
             warn("Some inputs do not have OOB scores, because every tree drew them", UserWarning)
         scores = np.nan_to_num(scores)
-        if is_classifier:
+        if self._is_classifier:
             self.oob_decision_function_ = scores
             y, predicted = np.searchsorted(self.classes_, y), scores.argmax(axis=1)
         else:
@@ -130,7 +129,7 @@ class _Forest(Cart):
         if callable(self.oob_score):
             self.oob_score_ = self.oob_score(y, predicted)
         elif run.ranks is None:
-            usual = metrics.accuracy_score if is_classifier else metrics.r2_score
+            usual = metrics.accuracy_score if self._is_classifier else metrics.r2_score
             self.oob_score_ = usual(y, predicted)
 
     def _warm_attributes(self) -> dict[str, Any]:

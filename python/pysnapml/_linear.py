@@ -11,7 +11,7 @@ from ._drop_in import DropIn
 from ._estimator import Run
 from ._fallback import warn
 from ._progress import Callback
-from ._supervised import Classifier, Labelled, Supervised
+from ._supervised import Labelled, Supervised
 
 
 class Linear(Supervised):
@@ -28,10 +28,11 @@ class Linear(Supervised):
     def _adopt(self, model: Any) -> None:
         super()._adopt(model)
         dtype = np.float32 if self._keeps_floats else np.float64
-        coef, intercept = model.coef().astype(dtype), np.array(model.intercept, dtype=dtype)
-        is_classifier = isinstance(self, Classifier)
-        self.coef_ = coef if is_classifier else coef[0]
-        self.intercept_ = intercept if is_classifier else intercept[0]
+        self.coef_ = model.coef().astype(dtype, copy=False)
+        if self._is_classifier:
+            self.intercept_: Any = np.array(model.intercept, dtype=dtype)
+        else:
+            self.coef_, self.intercept_ = self.coef_[0], dtype(model.intercept[0])
         self.n_iter_: Any = max(model.iterations, 1)
         self.objective_ = model.objective
         self.gap_ = model.gap

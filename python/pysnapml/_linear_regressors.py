@@ -146,7 +146,7 @@ class _Net(_LeastSquares):
         )
 
     def _objective(self, rows: Labelled) -> dict[str, Any]:
-        if np.ndim(self.precompute) > 0:
+        if not isinstance(self.precompute, bool | np.bool_):
             raise Unsupported("a Gram matrix in precompute is not supported natively")
         penalty = "l1" if self.l1_ratio == 1 else "elasticnet"
         own = {"regularizer": self.alpha, "penalty": penalty, "l1_ratio": self.l1_ratio}

@@ -11,19 +11,19 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import metrics
 
-from . import _core, _ranks
+from . import _core, _data, _ranks
 from ._fallback import NOT_NATIVE, Doubtful, fall_back, refuse_others
 
 # From the two arrays, the core's targets, predictions and classes.
 Preparation = Callable[[NDArray[Any], NDArray[Any]], tuple[Any, Any, list[float]]]
 
 
-def _doubles(values: NDArray[Any], most_axes: int = 1) -> NDArray[np.float64]:
+def _numbers(values: NDArray[Any], most_axes: int = 1) -> NDArray[np.float64]:
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
     if values.dtype.kind not in "biuf" or not 1 <= values.ndim <= most_axes:
         raise Doubtful(f"{values.dtype} values of shape {values.shape} are not supported natively")
-    return np.ascontiguousarray(values, dtype=np.float64)
+    return _data.doubles(values)
 
 
 def _measure(
@@ -40,9 +40,9 @@ def _measure(
         with _ranks.joined(communicator) as ranks:
             refuse_others(theirs, others)
             targets, predicted, classes = prepare(*map(np.asarray, arrays))
-            weights = None if sample_weight is None else _doubles(np.asarray(sample_weight))
+            weights = None if sample_weight is None else _numbers(np.asarray(sample_weight))
             native = getattr(_core, name)
-            value = native(_doubles(targets), _doubles(predicted, 2), weights, classes, ranks)
+            value = native(_numbers(targets), _numbers(predicted, 2), weights, classes, ranks)
         if math.isnan(value) and communicator is None:
             raise Doubtful(f"{name} is not defined for these targets")
         return value

@@ -28,6 +28,7 @@ class Labelled(NamedTuple):
 
 class Supervised(Saved):
     _has_categories = True
+    _is_classifier = False
     # Whether scikit-learn's class takes a column of targets without a warning.
     _takes_column = False
 
@@ -48,7 +49,7 @@ class Supervised(Saved):
         if y is None:
             name = type(self).__name__
             raise ValueError(f"{name} requires y to be passed, but the target y is None")
-        if issparse(y):
+        if type(y) is not np.ndarray and issparse(y):
             raise Doubtful("y is sparse")
         plain = np.asarray(y)
         if plain.ndim == 1 and plain.dtype.kind in "biufU":
@@ -62,7 +63,7 @@ class Supervised(Saved):
 
     def _encode(self, y: NDArray[Any]) -> tuple[NDArray[np.float64], list[str]]:
         """The targets as numbers, and the names that those stand for, if any."""
-        return np.ascontiguousarray(y, dtype=np.float64), []
+        return _data.doubles(y), []
 
     def _weigh(self, run: Run, y: Any, weights: Any) -> Any:
         return weights
@@ -70,7 +71,7 @@ class Supervised(Saved):
     def _class_weight(self) -> Any:
         """As the core takes it. A dict has gone into the rows' weights."""
         value = getattr(self, "class_weight", None)
-        return None if isinstance(value, dict) and isinstance(self, Classifier) else value
+        return None if isinstance(value, dict) and self._is_classifier else value
 
     def _finish(self, run: Run, model: Any, rows: Labelled) -> None:
         self._adopt(model)
@@ -90,6 +91,8 @@ class Regressor(Supervised, RegressorMixin):
 
 
 class Classifier(Supervised, ClassifierMixin):
+    _is_classifier = True
+
     def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
         """The likeliest class for each row. Offsets are added to the raw scores."""
         if self._is_native():
