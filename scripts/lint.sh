@@ -46,6 +46,6 @@ checking_programs=$!
   printf '%s\n' build-lint/tests/cuda/kernels/*.cpp tests/catch2_main.cpp
   sources '*.cpp' ':!tests' ':!tools/snapml' ':!src' ':!examples' ':!benchmarks' ':!python/core' |
     tr '\0' '\n'
-  sources 'tests/cuda/*.cpp' | tr '\0' '\n'
+  sources 'tests/cuda/*.cpp' 'tests/fuzz/*.cpp' | tr '\0' '\n'
 } | xargs -L 1 -P "$(nproc)" clang-tidy -p build-lint --quiet
 wait "$checking_programs"

@@ -62,6 +62,10 @@ target_link_libraries(snapml_tests PRIVATE test_main)
 set(test_properties SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 600 ENVIRONMENT OMP_WAIT_POLICY=passive)
 catch_discover_tests(snapml_tests PROPERTIES ${test_properties})
 
+# scripts/fuzz.sh builds it, with clang.
+snapml_program(readers_fuzzer EXCLUDE_FROM_ALL fuzz/readers_fuzzer.cpp)
+target_link_options(readers_fuzzer PRIVATE -fsanitize=fuzzer)
+
 add_subdirectory(cuda)
 if(TARGET snapml_mpi)
   add_subdirectory(mpi)

@@ -129,6 +129,9 @@ nb::class_<Fitted<Kind>> bind_fitted(nb::module_& module, const char* name) {
   bound.attr("name") = std::string(Self::Estimator::name);
   return bound
       .def_static("defaults", [] { return describe_parameters(typename Self::Parameters{}); })
+      .def_static(
+          "check",
+          [](const Settings& settings) { parameters_from<typename Self::Parameters>(settings); })
       .def_static("load",
                   [](const std::string& path) {
                     return unlocked([&] { return Self::read(FileBytes::open(path)); });
@@ -141,8 +144,15 @@ nb::class_<Fitted<Kind>> bind_fitted(nb::module_& module, const char* name) {
       .def_prop_ro("columns", [](const Self& self) { return self.model().schema.columns; })
       .def_prop_ro("column_names",
                    [](const Self& self) { return self.model().schema.column_names; })
-      .def_prop_ro("has_categories",
-                   [](const Self& self) { return !self.model().schema.categories.empty(); })
+      .def_prop_ro("categorical",
+                   [](const Self& self) {
+                     const Schema& schema = self.model().schema;
+                     std::vector<std::size_t> columns;
+                     for (std::size_t column = 0; column < schema.categories.size(); ++column) {
+                       if (schema.is_categorical(column)) columns.push_back(column);
+                     }
+                     return columns;
+                   })
       .def("__getstate__",
            [](const Self& self) {
              std::string bytes;

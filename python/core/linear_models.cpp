@@ -57,7 +57,8 @@ void bind_linear(nb::module_& module, const char* name) {
       .def_prop_ro("objective", [](const Self& self) { return self.model().outcome.objective; })
       .def_prop_ro("gap", [](const Self& self) { return self.model().outcome.gap; })
       .def_prop_ro("shortfall", [](const Self& self) {
-        return self.estimator.converged()
+        return self.estimator.converged() ||
+                       self.estimator.report().stop_reason == StopReason::cancelled
                    ? ""
                    : self.model().outcome.shortfall(self.estimator.parameters());
       });

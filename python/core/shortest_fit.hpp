@@ -1,6 +1,6 @@
-// Least squares on dense rows that are fewer than their columns. Many models fit those exactly, and
-// scikit-learn gives the shortest, which the singular vectors show. The library's QR would take the
-// cube of the columns.
+// Least squares on dense rows as scikit-learn has it: the shortest model along the singular vectors
+// that are not negligible. It is for when some are, as with more columns than rows, where the
+// library's QR would take the cube of the columns.
 #pragma once
 
 #include "snapml/decomposition/decomposition.hpp"
@@ -48,7 +48,9 @@ LinearModel shortest_fit(const Backend& backend, const Dataset<Scalar>& data, bo
   const CentredRows rows(data, has_intercept);
   const Table& cells = rows.cells;
   TruncatedSVD<double, Backend> svd(
-      {.n_components = static_cast<int>(cells.rows), .algorithm = SvdSolver::full}, backend);
+      {.n_components = static_cast<int>(std::min(cells.rows, cells.columns)),
+       .algorithm = SvdSolver::full},
+      backend);
   values = svd.fit(MatrixView(cells.values.data(), cells.rows, cells.columns)).singular_values();
 
   std::vector<double> coefficients(cells.columns);

@@ -1,6 +1,6 @@
 """What decision trees and random forests share."""
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,12 @@ class Leaves(NamedTuple):
 
 class Cart(MadeOfTrees, DropIn):
     _extras = ("use_histograms", "hist_nbins", "categorical_features")
+    _transient: ClassVar[tuple[str, ...]] = (
+        *DropIn._transient,
+        "_leaves",
+        "_node_numbers",
+        "tree_",
+    )
 
     # A patched class has these in place of keywords.
     use_histograms = False
@@ -75,11 +81,6 @@ class Cart(MadeOfTrees, DropIn):
         leaves = self._apply(self._model.leaves, X, None)
         starts = self._model.tree_starts()[:-1].astype(np.intp)
         return np.asarray(self._node_numbers[leaves + starts], dtype=np.intp)
-
-    def _forget(self) -> None:
-        super()._forget()
-        self.__dict__.pop("_leaves", None)
-        self.__dict__.pop("_node_numbers", None)
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()

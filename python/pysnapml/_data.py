@@ -1,5 +1,7 @@
 """NumPy, SciPy and pandas input as the core's datasets, without a copy where a view will do."""
 
+from collections.abc import Container
+from numbers import Number
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,17 +64,25 @@ def is_frame(X: Any) -> bool:
     return hasattr(X, "isetitem")
 
 
-def encode_frame(frame: Any) -> tuple[Any, list[list[str]]]:
-    """Replaces a data frame's categorical and text columns by codes."""
+def encode_frame(frame: Any, known: Container[int] = ()) -> tuple[Any, list[list[str]]]:
+    """Replaces categorical and text columns by codes, and objects that are numbers by those.
+
+    ``known`` are the positions that hold categories in a model, whatever these rows look like.
+    """
     categories: list[list[str]] = [[] for _ in frame.columns]
-    positions = [position for position, dtype in enumerate(frame.dtypes) if dtype.kind == "O"]
-    encoded = frame.copy(deep=False) if positions else frame
-    for position in positions:
-        column = frame.iloc[:, position].infer_objects()
-        if column.dtype.kind == "O":
-            codes, values = column.factorize()
-            categories[position], ranks = sorted_names(values)
-            encoded.isetitem(position, np.append(ranks, np.nan)[codes])
+    encoded = frame
+    for position, dtype in enumerate(frame.dtypes):
+        # The core itself finds a number among a model's categories.
+        if dtype.kind not in ("OUb" if position in known else "OU"):
+            continue
+        codes, values = frame.iloc[:, position].factorize()
+        are_numbers = all(isinstance(value, Number | np.bool_) for value in values.tolist())
+        if are_numbers and dtype.name != "category" and position not in known:
+            cells = np.array(values.tolist(), dtype=np.float64)
+        else:
+            categories[position], cells = sorted_names(values)
+        encoded = frame.copy(deep=False) if encoded is frame else encoded
+        encoded.isetitem(position, np.append(cells, np.nan)[codes])
     return encoded, categories if any(categories) else []
 
 
@@ -117,13 +127,21 @@ def features(
     *,
     reset: bool,
     dtypes: tuple[np.dtype[Any], ...] = FLOATS,
-    has_categories: bool = False,
+    categorical: Container[int] | None = None,
     may_be_empty: bool = False,
 ) -> Features:
-    """The same for an estimator, whose columns X must have or, with ``reset``, gives."""
+    """The same for an estimator, whose columns X must have or, with ``reset``, gives.
+
+    Unless ``categorical`` is None, a frame may have categories, and has them at those positions.
+    """
     categories: list[list[str]] = []
-    if has_categories and is_frame(X):
-        X, categories = encode_frame(X)
+    # A frame takes longer to list its types than one row of numbers takes to convert and predict.
+    if (
+        categorical is not None
+        and is_frame(X)
+        and (reset or categorical or len(X) > 1 or X.to_numpy().dtype.kind == "O")
+    ):
+        X, categories = encode_frame(X, categorical)
     own = vars(estimator)
     names = X.columns.tolist() if is_frame(X) else []
     are_all_text = all(type(name) is str for name in names) and len(set(names)) == len(names)
@@ -133,7 +151,7 @@ def features(
         if names:
             own["feature_names_in_"] = np.array(names, dtype=object)
         return Features(plain, names, categories)
-    known = own["feature_names_in_"].tolist() if "feature_names_in_" in own else []
+    known = np.asarray(own["feature_names_in_"]).tolist() if "feature_names_in_" in own else []
     plain = None if reset or names != known else _plain_matrix(X, dtypes)
     if plain is None or plain.shape[1] != own["n_features_in_"]:
         plain = validate_data(estimator, X, reset=reset, **_checks(dtypes, may_be_empty))
@@ -144,6 +162,8 @@ def weights(values: Any, X: Any) -> NDArray[np.float64] | None:
     """Sample weights as contiguous doubles."""
     if values is None:
         return None
+    if X.shape[0] == 0 == np.size(values):
+        return None
     is_plain = type(values) is np.ndarray and values.dtype.kind in "biuf"
     if not (is_plain and values.shape == X.shape[:1]):
         values = _check_sample_weight(values, X, allow_all_zero_weights=True)
@@ -152,7 +172,7 @@ def weights(values: Any, X: Any) -> NDArray[np.float64] | None:
 
 def offsets(values: Any, rows: int) -> NDArray[np.float64] | None:
     """Offsets as contiguous doubles. A single number stands for every row."""
-    if values is None:
+    if values is None or rows == 0 == np.size(values):
         return None
     if np.isscalar(values):
         return np.full(rows, values, dtype=np.float64)

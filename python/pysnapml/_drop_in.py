@@ -31,6 +31,15 @@ class DropIn(Estimator):
 
     _watch: Any = None
 
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        cls._overridden = tuple(
+            name
+            for name in ("decision_function", "_decision_function", "predict_proba")
+            for base in cls.__mro__
+            if name in vars(base) and base.__module__.split(".")[0] not in ("pysnapml", "sklearn")
+        )
+
     def _is_native(self) -> bool:
         return self._watch is not None and self._watch.finds_no_change(self.__dict__)
 
@@ -40,10 +49,6 @@ class DropIn(Estimator):
             self._watch.add_name(self.__dict__, name)
             if isinstance(value := self.__dict__.get(name), np.ndarray):
                 self._watch.add_array(value)
-
-    def _forget(self) -> None:
-        super()._forget()
-        self.__dict__.pop("_watch", None)
 
     def _fit_or_fall_back(
         self,
@@ -63,17 +68,24 @@ class DropIn(Estimator):
         try:
             return self._fit_natively(check_and_learn, callback, communicator)
         except NOT_NATIVE as error:
-            if type(error) is Unsupported or not self._has_text(arguments[0]):
-                why = error.with_traceback(None)
-            else:
-                raise
+            why = error.with_traceback(None)
+        self._check_extras()
         ours = {"callback": callback, "communicator": communicator, "offset": offset}
         ours["categorical_features"] = getattr(self, "categorical_features", None)
+        ours["categories"] = self._has_text(arguments[0]) or None
         for name, value in ours.items():
             if value is not None:
                 raise ValueError(f"{why}; and scikit-learn cannot take over, as it has no {name}")
         fall_back(why, lambda: self._fit_in_sklearn(*arguments))
         return self
+
+    def _check_extras(self) -> None:
+        """scikit-learn would not notice that one of our own keywords is wrong."""
+        _core.Place(self.n_jobs, self.device)
+        if self._extras:
+            self._native.check(
+                _parameters.settings({name: getattr(self, name) for name in self._extras})
+            )
 
     def _has_text(self, X: Any) -> bool:
         return self._has_categories and _data.is_frame(X) and bool(_data.encode_frame(X)[1])
@@ -160,6 +172,8 @@ def drop_in(cls: Class) -> Class:
     cls._theirs = theirs
     extras = [each for each in cls._native.defaults() if each.name in cls._extras]
     _parameters.add_keywords(cls, extras, theirs.__init__)
-    inherited = inspect.cleandoc(theirs.__doc__ or "")
-    cls.__doc__ = f"{cls.__doc__}\nThe rest is as in scikit-learn, which says:\n\n{inherited}"
+    # scikit-learn's display of an estimator reads this, and allows one section of parameters.
+    summary, heading, added = str(cls.__doc__).partition(_parameters.HEADING)
+    inherited = inspect.cleandoc(theirs.__doc__ or heading).replace(heading, heading + added, 1)
+    cls.__doc__ = f"{summary}The rest is as in scikit-learn, which says:\n\n{inherited}"
     return cls

@@ -33,6 +33,10 @@ class Estimator(_Base, metaclass=ABCMeta):
     _native: ClassVar[Any]
     # Whether a data frame's text and categorical columns are categories.
     _has_categories: ClassVar[bool] = False
+    # What a fit may leave and the next may not replace. A subclass's attributes are left alone.
+    _transient: ClassVar[tuple[str, ...]] = ("_model", "_watch")
+    # Which of the methods that scikit-learn's predictions call a user's subclass has replaced.
+    _overridden: ClassVar[tuple[str, ...]] = ()
 
     n_jobs: int | None = None
     device: str = "cpu"
@@ -60,10 +64,8 @@ class Estimator(_Base, metaclass=ABCMeta):
         return self._model
 
     def _forget(self) -> None:
-        """Removes what an earlier fit left."""
-        own = self.__dict__
-        for name in [name for name in own if name[-1] == "_" or name == "_model"]:
-            del own[name]
+        for name in self._transient:
+            self.__dict__.pop(name, None)
 
     def _fit_natively(
         self, learn: Callable[[Run], None], callback: Callback | None, communicator: Any
@@ -84,7 +86,7 @@ class Estimator(_Base, metaclass=ABCMeta):
 
     def _features(self, run: Run, X: Any, **options: Any) -> _data.Features:
         """A rank may have no rows."""
-        options = {"reset": True, "has_categories": self._has_categories} | options
+        options = {"reset": True, "categorical": () if self._has_categories else None} | options
         return _data.features(self, X, may_be_empty=run.ranks is not None, **options)
 
     def _train(self, run: Run, values: dict[str, Any], *arguments: Any, by: Any = None) -> Any:
@@ -105,12 +107,14 @@ class Estimator(_Base, metaclass=ABCMeta):
 
     def _rows(self, X: Any, offset: Any = None) -> _core.Data:
         """Rows to predict for, checked against those of the fit."""
-        has_categories = self._model.has_categories
-        if has_categories and not _data.is_frame(X):
-            raise ValueError("the model has columns of categories, so X must be a data frame")
-        features = _data.features(self, X, reset=False, has_categories=has_categories)
+        categorical = self._model.categorical
+        if categorical and not _data.is_frame(X):
+            raise ValueError("the model has columns of categories, so X must be a pandas frame")
+        features = _data.features(
+            self, X, reset=False, categorical=categorical if self._has_categories else None
+        )
         data = features.dataset()
-        if has_categories:
+        if categorical:
             data.describe([], features.categories)
         if offset is not None:
             data.label(offsets=_data.offsets(offset, features.matrix.shape[0]))

@@ -131,7 +131,12 @@ def dump_snap_file(
     class_names: list[str] = []
     if y is not None:
         y = column_or_1d(y)
-        if y.dtype.kind in "biuf":
+        are_text = (
+            {isinstance(label, str) for label in y.tolist()} if y.dtype.kind in "OU" else {False}
+        )
+        if len(are_text) > 1:
+            raise ValueError("y has text, and also numbers or missing labels")
+        if True not in are_text:
             targets = _data.doubles(y)
         else:
             class_names, targets = _data.sorted_names(y)

@@ -15,6 +15,7 @@ from ._supervised import ProbabilisticClassifier, Regressor
 from ._trees import DecisionTreeClassifier, DecisionTreeRegressor
 
 _OWN = ("n_estimators", "bootstrap", "max_samples")
+_OUT_OF_BAG = ("oob_score_", "oob_prediction_", "oob_decision_function_")
 
 
 class _Forest(Cart):
@@ -22,6 +23,7 @@ class _Forest(Cart):
         f"{SHARED} {' '.join(_OWN)} oob_score n_jobs random_state verbose class_weight warm_start"
     )
     _watched = ("estimators_",)
+    _transient = (*Cart._transient, "estimators_", "_member_models", *_OUT_OF_BAG)
     _member: ClassVar[Any]
 
     _member_models: list[Any] | None = None
@@ -48,6 +50,8 @@ class _Forest(Cart):
                 raise Unsupported("the trees to go on from are not native")
             if self._class_weight() == "balanced_subsample":
                 raise Unsupported("class_weight='balanced_subsample' is not supported natively")
+            if callable(self.oob_score) and run.ranks is not None:
+                raise ValueError("over ranks, oob_score must be True or False")
             rows = self._training_rows(run, X, y, sample_weight)
             values = {name: getattr(self, name) for name in _OWN}
             values["random_state"] = self._seed(run, draws=self.n_estimators)
@@ -94,8 +98,8 @@ class _Forest(Cart):
         """The rows that each tree drew."""
         if self._model is None:
             return list(super().estimators_samples_)
-        if not hasattr(self, "_n_samples"):
-            raise AttributeError("a model file does not say which rows were drawn")
+        if not hasattr(self, "_n_samples") or not self._is_native():
+            raise AttributeError("the rows that a loaded or changed forest drew are not known")
         drawn = self._model.drawn_rows(self._n_samples, self._sample_weight)
         return [rows.astype(np.int32) for rows in drawn]
 
@@ -139,9 +143,7 @@ class _Forest(Cart):
                 "scikit-learn cannot find the oob_score of trees that were grown natively"
             )
         if self._model is None:
-            kept |= {
-                name: value for name, value in self.__dict__.items() if name.startswith("oob_")
-            }
+            kept |= {name: value for name, value in self.__dict__.items() if name in _OUT_OF_BAG}
         return kept
 
 

@@ -1,5 +1,6 @@
 """What the linear models share."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -53,8 +54,15 @@ def _with_column(features: _data.Features, value: float) -> _data.Features:
     return _data.Features(wider, names and [*names, name], categories and [*categories, []])
 
 
+def _has_several_classes(y: Any) -> bool:
+    """More than two, without sorting the labels."""
+    others = y[y != y[0]]
+    return bool(len(others) and (others != others[0]).any())
+
+
 class LinearDropIn(Linear, DropIn):
     _watched = ("coef_", "intercept_")
+    _transient = (*DropIn._transient, "objective_", "gap_")
 
     def fit(
         self,
@@ -80,6 +88,8 @@ class LinearDropIn(Linear, DropIn):
             if scaling is not None:
                 features = _with_column(features, scaling)
             rows = self._labelled(run, features, y, sample_weight, offset)
+            if run.ranks is None:
+                self._check_classes(lambda: _has_several_classes(rows.y))
             values = {
                 "fit_intercept": self.fit_intercept and scaling is None,
                 "tol": min(max(self._tolerance(rows), 1e-15), 1),
@@ -89,12 +99,14 @@ class LinearDropIn(Linear, DropIn):
                 "class_weight": self._class_weight(),
             }
             model = self._solve(run, values | self._objective(rows), rows, earlier)
+            # Only now are the other ranks' classes known.
+            self._check_classes(lambda: len(model.classes) > 2)
+            self._warn_if_short(model)
             if scaling is not None:
                 model = model.without_last_column(scaling)
             self._keeps_floats = self._has_float_results() and rows.X.dtype == np.float32
             self._finish(run, model, rows)
             self._shape_attributes(y)
-            self._warn_if_short(model)
 
         return self._fit_or_fall_back(learn, (X, y, sample_weight), callback, communicator, offset)
 
@@ -105,6 +117,9 @@ class LinearDropIn(Linear, DropIn):
     def _has_float_results(self) -> bool:
         """Whether scikit-learn's class keeps to floats if the rows are in floats."""
         return True
+
+    def _check_classes(self, are_several: Callable[[], bool]) -> None:
+        """Raises if the parameters are not native for more than two classes, and there are."""
 
     def _penalised_intercept(self) -> float | None:
         """If the intercept is penalised, the value of the column whose coefficient it is."""

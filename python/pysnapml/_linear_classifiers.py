@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -20,12 +21,6 @@ def _inverse_strength(saved: dict[str, Any]) -> float:
     if saved["penalty"] == "none" or saved["regularizer"] == 0:
         return np.inf
     return np.nan if saved["mean_loss"] else float(1 / saved["regularizer"])
-
-
-def _has_several_classes(y: Any) -> bool:
-    """More than two, without sorting the labels."""
-    others = y[y != y[0]] if len(y) else y
-    return bool(len(others) and (others != others[0]).any())
 
 
 @drop_in
@@ -58,10 +53,12 @@ class LogisticRegression(
             _check_solver(
                 self.solver, "elasticnet" if self.penalty == "elasticnet" else kind, self.dual
             )
-        if self.solver == "liblinear" and _has_several_classes(rows.y):
-            raise Doubtful("liblinear takes only two classes")
         strength = 0 if share is None else 1 / self.C
         return {"regularizer": strength, "penalty": "elasticnet", "l1_ratio": share}
+
+    def _check_classes(self, are_several: Callable[[], bool]) -> None:
+        if self.solver == "liblinear" and are_several():
+            raise Doubtful("liblinear takes only two classes")
 
     def _has_float_results(self) -> bool:
         return bool(self.solver != "liblinear")
@@ -111,10 +108,12 @@ class LinearSVC(LinearDropIn, ScoringClassifier, svm.LinearSVC):
     def _objective(self, rows: Labelled) -> dict[str, Any]:
         if self.dual != "auto":
             _get_liblinear_solver_type("ovr", self.penalty, self.loss, self.dual)
-        # liblinear weighs a class's rows only while that class is the one against the rest.
-        if self.class_weight is not None and _has_several_classes(rows.y):
-            raise Unsupported("class_weight with more than two classes is not supported natively")
         return {"regularizer": 1 / self.C, "penalty": self.penalty, "loss": self.loss}
+
+    def _check_classes(self, are_several: Callable[[], bool]) -> None:
+        # liblinear weighs a class's rows only while that class is the one against the rest.
+        if self.class_weight is not None and are_several():
+            raise Unsupported("class_weight with more than two classes is not supported natively")
 
     def _penalised_intercept(self) -> float | None:
         return self.intercept_scaling if self._is_patch or self.intercept_scaling != 1 else None

@@ -10,7 +10,7 @@ from sklearn import linear_model
 from . import _core
 from ._drop_in import drop_in
 from ._estimator import Run
-from ._fallback import Doubtful, Unsupported
+from ._fallback import Doubtful, Unsupported, defaults_of
 from ._linear import LinearDropIn
 from ._progress import Callback
 from ._supervised import Labelled, Regressor
@@ -33,12 +33,13 @@ class LinearRegression(_LeastSquares, linear_model.LinearRegression):
     """
 
     _handled = "fit_intercept copy_X tol n_jobs"
+    _transient = (*LinearDropIn._transient, "_root", "singular_", "rank_")
     # After a dense fit, a matrix with the singular values of the centred rows.
     _root: Any = None
 
     def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
         """The prediction for each row. Offsets are added to it."""
-        if not self._is_native():
+        if not self._is_native() or self._overridden:
             return self._in_sklearn(offset).predict(X)
         values = self._apply(self._model.numbers, X, offset, self._keeps_floats)
         return values if self.coef_.ndim == 1 else values[:, None]
@@ -62,25 +63,27 @@ class LinearRegression(_LeastSquares, linear_model.LinearRegression):
         return float(self.tol**2 if issparse(rows.X) else super()._tolerance(rows))
 
     def _solve(self, run: Run, values: dict[str, Any], rows: Labelled, earlier: Any) -> Any:
-        is_dense = run.ranks is None and not issparse(rows.X) and not rows.has_categories
-        if is_dense and len(rows.y) <= rows.X.shape[1]:
-            model, singular = self._train(run, values, rows.data, self.tol, by=_core.fit_shortest)
-            self.singular_ = singular.astype(rows.X.dtype)
-            return model
-        if is_dense:
-            values["solver"] = "direct"
-        model, root = self._train(run, values, rows.data, None, is_dense)
-        self._root = root
+        if run.ranks is not None or issparse(rows.X) or rows.has_categories:
+            return super()._solve(run, values, rows, earlier)
+        if len(rows.y) > rows.X.shape[1]:
+            model, self._root = self._train(
+                run, values | {"solver": "direct"}, rows.data, None, True
+            )
+            # By default a column counts however small it is beside the others.
+            if not self._is_patch and self.tol == defaults_of(self._theirs)["tol"]:
+                return model
+            singular = svdvals(self._root)
+            if singular[-1] > self.tol * singular[0]:
+                return model
+            del self._root
+        model, singular = self._train(run, values, rows.data, self.tol, by=_core.fit_shortest)
+        self.singular_ = singular.astype(rows.X.dtype)
         return model
 
     def _shape_attributes(self, y: Any) -> None:
         super()._shape_attributes(y)
         if np.asarray(y).ndim == 2:
             self.coef_ = self.coef_[None, :]
-
-    def _forget(self) -> None:
-        super()._forget()
-        self.__dict__.pop("_root", None)
 
     def __getstate__(self) -> dict[str, Any]:
         if self._root is not None:

@@ -85,6 +85,7 @@ def accuracy_score(
     def prepare(y: NDArray[Any], predicted: NDArray[Any]) -> tuple[Any, Any, list[float]]:
         _check_labels(y)
         _check_labels(predicted)
+        y, predicted = (each[:, 0] if each.shape[1:] == (1,) else each for each in (y, predicted))
         if y.shape != predicted.shape or (y.dtype.kind in "OU") != (predicted.dtype.kind in "OU"):
             raise Doubtful("y_true and y_pred differ in their shapes or kinds")
         return np.ones(y.shape), y == predicted, []

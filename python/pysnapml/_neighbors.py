@@ -18,7 +18,7 @@ def _search_settings(estimator: Any) -> dict[str, Any]:
     metric, power = estimator.metric, estimator.p
     if estimator.metric_params:
         raise Unsupported("metric_params is not supported natively")
-    if metric in ("euclidean", "l2") or (metric in ("minkowski", "p") and power == 2):
+    if metric in ("euclidean", "l2") or (metric in ("minkowski", "p") and power in (2, None)):
         metric = "euclidean"
     elif metric != "cosine":
         shown = f"metric={metric!r}" + (f" with p={power}" if metric == "minkowski" else "")
@@ -81,6 +81,7 @@ class NearestNeighbors(DropIn, neighbors.NearestNeighbors):
 
     _native = _core.NearestNeighbors
     _handled = "n_neighbors radius algorithm leaf_size metric p metric_params n_jobs"
+    _transient = (*DropIn._transient, "_joined", "_tree", "_fit_method")
     _joined: _core.Communicator | None = None
     # For scikit-learn's estimators that are fitted to this one.
     _tree = None
@@ -175,11 +176,6 @@ class NearestNeighbors(DropIn, neighbors.NearestNeighbors):
         if X is None:
             return None
         return self._features(Run(None, self._joined), X, reset=False).dataset()
-
-    def _forget(self) -> None:
-        super()._forget()
-        for name in ("_joined", "_tree", "_fit_method"):
-            self.__dict__.pop(name, None)
 
     def __getstate__(self) -> dict[str, Any]:
         if self._joined is not None:

@@ -9,6 +9,8 @@ import numpy as np
 
 from . import _core
 
+HEADING = "Parameters\n----------\n"
+
 _READERS: dict[str, Callable[[str], Any]] = {
     "integer": int,
     "real": float,
@@ -79,6 +81,6 @@ def add_keywords(
     vars(__init__)["__signature__"] = inspect.Signature([*own.values(), *_keywords(defaults)])
     cls.__init__ = __init__
     cls.__module__ = "pysnapml"
-    cls.__doc__ = inspect.cleandoc(cls.__doc__ or "") + "\n\nParameters\n----------\n"
+    cls.__doc__ = inspect.cleandoc(cls.__doc__ or "") + "\n\n" + HEADING
     for name, (allowed, default, meaning) in added.items():
         cls.__doc__ += f"{name} : {allowed}, default={default!r}\n    {meaning}\n"

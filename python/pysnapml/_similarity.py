@@ -64,7 +64,7 @@ def word_movers_distance(
     come nearer to the exact one. If ``symmetric``, the dearer direction counts. With a
     ``communicator``, each rank's queries meet the rows of all.
     """
-    return _transport(W, metric, X, Y, None, act, symmetric, n_jobs, device, communicator)
+    return _transport(W, str(metric), X, Y, None, act, symmetric, n_jobs, device, communicator)
 
 
 def earth_movers_distance(
@@ -96,7 +96,7 @@ def word_movers_neighbors(
     communicator: Any = None,
 ) -> Found:
     """The distances and numbers of each query's nearest k rows. It does not hold all pairs."""
-    return _transport(W, metric, X, Y, k, act, symmetric, n_jobs, device, communicator)
+    return _transport(W, str(metric), X, Y, k, act, symmetric, n_jobs, device, communicator)
 
 
 def earth_movers_neighbors(

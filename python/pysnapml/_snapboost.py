@@ -37,11 +37,17 @@ class _SnapBoost(MadeOfTrees, NativelyNamed):
         def learn(run: Run) -> None:
             if (X_val is None) != (y_val is None):
                 raise ValueError("X_val and y_val must be given together")
-            rows = self._labelled(run, self._features(run, X), y, sample_weight, offset)
+            if X_val is None and not (sample_weight_val is offset_val is None):
+                raise ValueError("sample_weight_val and offset_val need X_val")
+            features = self._features(run, X)
+            rows = self._labelled(run, features, y, sample_weight, offset)
             validation = None
             if X_val is not None:
-                held = self._features(run, X_val, reset=False, dtypes=(rows.X.dtype,))
-                held = held._replace(names=list(getattr(self, "feature_names_in_", [])))
+                known = [column for column, names in enumerate(features.categories) if names]
+                held = self._features(
+                    run, X_val, reset=False, dtypes=(rows.X.dtype,), categorical=known
+                )
+                held = held._replace(names=features.names)
                 validation = self._labelled(run, held, y_val, sample_weight_val, offset_val).data
             values = self._values() | {"class_weight": self._class_weight()}
             self._finish(run, self._train(run, values, rows.data, validation), rows)

@@ -13,7 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
 
 from . import _core, _data
-from ._estimator import Run, Saved
+from ._estimator import Path, Run, Saved
 from ._fallback import Doubtful, Unsupported
 
 
@@ -85,7 +85,7 @@ class Supervised(Saved):
 class Regressor(Supervised, RegressorMixin):
     def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
         """The prediction for each row. Offsets are added to the raw scores."""
-        if self._is_native():
+        if self._is_native() and not self._overridden:
             return self._apply(self._model.numbers, X, offset, self._keeps_floats)
         return self._in_sklearn(offset).predict(X)
 
@@ -95,7 +95,7 @@ class Classifier(Supervised, ClassifierMixin):
 
     def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
         """The likeliest class for each row. Offsets are added to the raw scores."""
-        if self._is_native():
+        if self._is_native() and not self._overridden:
             return self._apply(self._model.labels, X, offset, self.classes_)
         return self._in_sklearn(offset).predict(X)
 
@@ -127,6 +127,13 @@ class Classifier(Supervised, ClassifierMixin):
             raise Doubtful(f"class_weight names {unknown[0]!r}, which is not a class")
         return factors if weights is None else factors * weights
 
+    def save(self, path: Path) -> None:
+        """Write a model file, which C++ and the snapml program read too."""
+        model = self._native_model()
+        if np.asarray(self.classes_).tolist() != (model.class_names or model.classes):
+            raise ValueError("classes_ has been changed, and a model file would not show that")
+        super().save(path)
+
     def _adopt(self, model: Any) -> None:
         classes = np.array(model.class_names or model.classes)
         is_whole = all(label.is_integer() and abs(label) < 2**53 for label in model.classes)
@@ -140,7 +147,7 @@ class Classifier(Supervised, ClassifierMixin):
             check_classification_targets(y)
         if classes.dtype.kind == "f" and y.dtype.kind != "f":
             raise Unsupported("labels beyond 2**53 cannot be told apart; pass them as strings")
-        if y.dtype.kind != "U" and len(y) > 0:
+        if y.dtype.kind != "U" and (len(y) > 0 or y.dtype.kind in "biu"):
             self.classes_ = classes.astype(y.dtype)
         # Native models drop such a class, and scikit-learn's keep it.
         may_lack_class = rows.weights is not None and run.ranks is None and not rows.weights.all()
@@ -159,7 +166,7 @@ class ScoringClassifier(Classifier):
 class ProbabilisticClassifier(Classifier):
     def predict_proba(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
         """A column for each of ``classes_``."""
-        if self._is_native():
+        if self._is_native() and "decision_function" not in self._overridden:
             return self._apply(self._model.probabilities, X, offset, self._keeps_floats)
         return self._in_sklearn(offset).predict_proba(X)
 

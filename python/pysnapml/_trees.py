@@ -71,7 +71,10 @@ class _Tree(Cart):
         if model is None:
             raise AttributeError("the tree is not fitted")
         if model.splits_on_categories:
-            raise AttributeError("tree_ cannot hold splits on categories; see export_text")
+            raise AttributeError(
+                "tree_ cannot hold splits on categories; use export_text, or partial_dependence's "
+                "method='brute'"
+            )
         packed, values = model.table(*self._leaves)
         nodes = np.frombuffer(packed, NODE_DTYPE).copy()
         if not model.classes and len(self._leaves.deviations) == 0:

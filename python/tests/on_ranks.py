@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 import pysnapml
 import pytest
 from mpi4py import MPI
@@ -32,6 +33,12 @@ np.testing.assert_allclose(
     pysnapml.word_movers_distance(X[:5], histograms[0][own], histograms[1], communicator=world),
     pysnapml.word_movers_distance(X[:5], *histograms),
 )
+
+weights = pd.Series(np.arange(200.0))
+together = pysnapml.Ridge().fit(X[own], y[own], weights[own], offset=X[own, 0], communicator=world)
+np.testing.assert_allclose(together.coef_, pysnapml.Ridge().fit(X, y - X[:, 0], weights).coef_)
+with pytest.raises(ValueError, match="more than two classes"):
+    pysnapml.LinearSVC(class_weight={0: 5}).fit(X, np.full(200, world.rank), communicator=world)
 
 # An error on one rank, in Python or in the core, is one on all. Nothing falls back.
 with pytest.raises(ValueError, match="inconsistent numbers"):

@@ -2,6 +2,7 @@
 
 import pickle
 import warnings
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -114,7 +115,10 @@ def test_falls_back_with_one_warning(name, keywords, reason):
     ("name", "spoil"),
     [
         ("Ridge", lambda y: {"y": np.c_[y, -y]}),
-        ("Lasso", lambda y: {"y": y, "sample_weight": np.r_[-0.1, np.ones(len(y) - 1)]}),
+        (
+            "DecisionTreeRegressor",
+            lambda y: {"y": y, "sample_weight": np.r_[-0.1, np.ones(len(y) - 1)]},
+        ),
         ("RandomForestClassifier", lambda y: {"y": np.c_[y, y]}),
         ("DecisionTreeClassifier", lambda y: {"y": 0 * y}),
         ("DecisionTreeClassifier", lambda y: {"y": y + 2**60}),
@@ -180,3 +184,47 @@ def test_transformers_give_frames_on_request():
     for model in pysnapml.PCA(2), pysnapml.KMeans(2):
         frame = model.set_output(transform="pandas").fit_transform(X)
         assert frame.columns.tolist() == model.get_feature_names_out().tolist()
+
+
+@pytest.mark.parametrize("cls", CLASSES, ids=named)
+def test_a_notebook_can_show_it(cls):
+    model = make(cls)
+    assert cls.__name__ in model.fit(*problem_for(model))._repr_html_()
+
+
+@pytest.mark.parametrize("make_column", [pd.Series, pd.Categorical])
+def test_booleans_mean_the_same_with_and_without_missing_ones(make_column):
+    frame = pd.DataFrame({"g": make_column([True, False] * 20 + [None])})
+    model = pysnapml.DecisionTreeRegressor().fit(frame, [1, 0] * 20 + [0.5])
+    assert model.predict(frame[-3:]).tolist() == [1, 0, 0.5]
+    assert model.predict(pd.DataFrame({"g": [True, False]})).tolist() == [1, 0]
+
+
+def test_objects_that_are_numbers_are_no_categories():
+    frame = pd.DataFrame({"price": [Decimal(1), Decimal("2.5"), Decimal(4)]})
+    assert pysnapml.LinearRegression().fit(frame, [2, 5, 8]).coef_ == pytest.approx([2])
+    gaps = pd.DataFrame({"a": [1.5, pd.NA, 2]})
+    assert pysnapml.DecisionTreeRegressor().fit(gaps, [1, 2, 3]).predict(gaps).tolist() == [1, 2, 3]
+
+
+def test_a_fallback_changes_the_meaning_of_nothing():
+    frame = pd.DataFrame({"g": pd.Categorical([1, 2, 3])})
+    with pytest.raises(ValueError, match=r"positive=True.*no categories"):
+        pysnapml.Ridge(positive=True).fit(frame, [0, 1, 0])
+    with pytest.raises(ValueError, match="hist_nbins is 512"):
+        pysnapml.DecisionTreeRegressor(hist_nbins=512).fit([[0], [1]], [0, 1])
+
+
+def test_a_subclass_keeps_its_attributes_and_overrides():
+    class Eager(pysnapml.LogisticRegression):
+        def fit(self, X, y):
+            self.bonus_ = 1000
+            return super().fit(X, y)
+
+        def decision_function(self, X):
+            return super().decision_function(X) + self.bonus_
+
+    X, y = problem_for(Eager(), classes=2)
+    model = Eager().fit(X, y)
+    assert model.predict(X).all()
+    assert model.predict_proba(X)[:, 1].min() == 1

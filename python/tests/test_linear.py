@@ -125,3 +125,14 @@ def test_an_intercept_is_penalised_on_request(name, keywords, convert):
     np.testing.assert_allclose(
         ours.decision_function(convert(X)), expected.decision_function(X), atol=1e-5
     )
+
+
+def test_least_squares_drops_small_directions_only_on_request():
+    X, y, _ = problem()
+    scales = np.array([1] * 7 + [1e-7])
+    expected = pysnapml.LinearRegression().fit(X, y).coef_ / scales
+    np.testing.assert_allclose(pysnapml.LinearRegression().fit(X * scales, y).coef_, expected)
+    ours = pysnapml.LinearRegression(tol=1e-2).fit(X * scales, y)
+    theirs = linear_model.LinearRegression(tol=1e-2).fit(X * scales, y)
+    np.testing.assert_allclose(ours.coef_, theirs.coef_, atol=1e-8)
+    assert ours.rank_ == theirs.rank_ == 7

@@ -70,7 +70,7 @@ def test_categories_are_matched_by_name():
     model.fit(frame, frame["z"].astype(int))
     for z in ([20, 10], pd.Categorical([20.0, 10.0]), ["20", "10"]):
         np.testing.assert_allclose(model.predict(pd.DataFrame({"z": z, "t": ["b", "a"]})), [20, 10])
-    with pytest.raises(ValueError, match="must be a data frame"):
+    with pytest.raises(ValueError, match="must be a pandas frame"):
         model.predict([[1, 0]])
 
 
