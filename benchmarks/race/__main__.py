@@ -3,7 +3,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from . import point_race, python_race, races, report, tree_report
+from . import point_race, python_race, races, report, sweep, tree_report
 from .boosters import THREADS
 from .cluster_race import clusters
 from .forest_race import forests
@@ -19,6 +19,7 @@ RACES: dict[str, Callable[[], Any]] = (
         "prediction": prediction,
         "clusters": clusters,
         "python": python_race.run,
+        "sweep": sweep.run,
     }
 )
 TABLES: dict[str, Callable[[Any], str]] = (
@@ -29,6 +30,7 @@ TABLES: dict[str, Callable[[Any], str]] = (
         "prediction": tree_report.prediction,
         "clusters": str,
         "python": str,
+        "sweep": str,
     }
 )
 

@@ -13,7 +13,9 @@ except RuntimeError as error:
 @pytest.mark.parametrize("cls", CLASSES, ids=named)
 def test_a_gpu_gives_the_cpus_results(cls):
     X, y = problem_for(cls())
-    expected = outputs(make(cls).fit(X, y), X)
-    model = make(cls, device="cuda").fit(X, y)
+    # Small nodes have equally good splits, between which rounding decides.
+    shallow = {"max_depth": 2} if hasattr(cls, "export_text") else {}
+    expected = outputs(make(cls, **shallow).fit(X, y), X)
+    model = make(cls, device="cuda", **shallow).fit(X, y)
     assert_same(outputs(model, X), expected, 1e-3)
     assert_same(outputs(model.set_params(device="cpu"), X), expected, 1e-3)
