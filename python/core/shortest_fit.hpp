@@ -51,20 +51,35 @@ LinearModel shortest_fit(const Backend& backend, const Dataset<Scalar>& data, bo
       {.n_components = static_cast<int>(std::min(cells.rows, cells.columns)),
        .algorithm = SvdSolver::full},
       backend);
-  values = svd.fit(MatrixView(cells.values.data(), cells.rows, cells.columns)).singular_values();
+  // The vectors of the shorter side take less to find.
+  const bool is_wide = cells.rows < cells.columns;
+  const double* first = cells.values.data();
+  values = svd.fit(is_wide ? MatrixView(first, cells.columns, cells.rows, Order::column_major)
+                           : MatrixView(first, cells.rows, cells.columns))
+               .singular_values();
+  const auto divided_by_squares = [&](const std::vector<double>& vector) {
+    std::vector<double> result(vector.size());
+    for (std::size_t k = 0; k < values.size() && values[k] > least_share * values[0]; ++k) {
+      const auto direction = svd.components().row(k);
+      detail::add_scaled(detail::dot(direction, vector) / values[k] / values[k], direction, result);
+    }
+    return result;
+  };
+  const auto sum_of_rows = [&](const std::vector<double>& factors) {
+    std::vector<double> sum(cells.columns);
+    for (std::size_t row = 0; row < cells.rows; ++row)
+      detail::add_scaled(factors[row], cells.row(row), sum);
+    return sum;
+  };
 
   std::vector<double> coefficients(cells.columns);
   std::vector<double> residuals = rows.targets;
   // The second step makes up for the digits that dividing by squares has lost.
   for (int step = 0; step < 2; ++step) {
-    std::vector<double> slopes(cells.columns);
-    for (std::size_t row = 0; row < cells.rows; ++row)
-      detail::add_scaled(residuals[row], cells.row(row), slopes);
-    for (std::size_t k = 0; k < values.size() && values[k] > least_share * values[0]; ++k) {
-      const auto direction = svd.components().row(k);
-      detail::add_scaled(detail::dot(direction, slopes) / values[k] / values[k], direction,
-                         coefficients);
-    }
+    detail::add_scaled(1,
+                       is_wide ? sum_of_rows(divided_by_squares(residuals))
+                               : divided_by_squares(sum_of_rows(residuals)),
+                       coefficients);
     for (std::size_t row = 0; row < cells.rows; ++row)
       residuals[row] = rows.targets[row] - detail::dot(cells.row(row), coefficients);
   }

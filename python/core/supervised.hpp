@@ -19,17 +19,21 @@ nb::object pick_classes(nb::handle classes, std::size_t count, std::size_t rows,
   const bool are_objects = known.format() == "O";
   const NewArray picked(are_objects ? NumPy::get().int64 : classes.attr(NumPy::get().dtype), rows);
   const auto size = static_cast<std::size_t>(known->itemsize);
-  place.for_each_run(rows, [&, to = picked.memory.items<char>(),
-                            from = known.items<char>()](detail::Interval some) {
-    for (std::size_t row = some.begin; row < some.end; ++row) {
-      const std::size_t position = position_of(row);
-      if (are_objects) {
-        std::memcpy(to + 8 * row, &position, 8);
-      } else if (size == 8) {
-        std::memcpy(to + 8 * row, from + 8 * position, 8);
-      } else {
-        std::memcpy(to + size * row, from + size * position, size);
-      }
+  place.for_each_run(rows, [&](detail::Interval some) {
+    // These are copies, so that the compiler need not fear that the writes change them.
+    const auto write = [some, position_of, to = picked.memory.items<char>()](std::size_t step,
+                                                                             auto item) {
+      for (std::size_t row = some.begin; row < some.end; ++row)
+        item(position_of(row), to + step * row);
+    };
+    const char* from = known.items<char>();
+    if (are_objects) {
+      write(8, [](std::size_t position, char* to) { std::memcpy(to, &position, 8); });
+    } else if (size == 8) {
+      write(8, [from](std::size_t position, char* to) { std::memcpy(to, from + 8 * position, 8); });
+    } else {
+      write(size,
+            [=](std::size_t position, char* to) { std::memcpy(to, from + size * position, size); });
     }
   });
   return are_objects ? classes.attr("take")(picked.array) : picked.array;
@@ -53,9 +57,10 @@ struct Predictor {
       }
       const Table scores =
           self.apply(data, place, [&](const auto& fitted) { return fitted.predict_raw(data); });
-      return pick_classes(classes, model.classes.size(), scores.rows, place, [&](std::size_t row) {
-        return model.loss.likeliest_class(scores.row(row).data());
-      });
+      return pick_classes(classes, model.classes.size(), scores.rows, place,
+                          [loss = model.loss, first = scores.values.data()](std::size_t row) {
+                            return loss.likeliest_class(first + row * loss.outputs);
+                          });
     });
   }
 

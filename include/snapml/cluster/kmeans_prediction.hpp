@@ -2,6 +2,7 @@
 #pragma once
 
 #include "snapml/backend/host/expansion.hpp"
+#include "snapml/backend/host/few_targets.hpp"
 #include "snapml/cluster/kmeans_model.hpp"
 
 namespace snapml::detail {
@@ -52,6 +53,8 @@ template <class Backend>
 Predicted predict_clusters(const Backend& backend, const KMeansModel& model, const Points& rows,
                            const Values* weights) {
   const Host host = backend.host();
+  if (weights == nullptr && suits_few_distances(host, rows, model.centres))
+    return {nearest_of_few(host, rows, model.schema, model.centres)};
   const Space space(host, rows, Distance::euclidean, model.schema);
   const Space centres(host, Points(model.centres));
   Assignment assignment{std::vector<std::uint32_t>(space.rows())};

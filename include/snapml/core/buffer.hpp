@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstddef>
@@ -8,6 +9,7 @@
 #include <new>
 #include <span>
 #include <type_traits>
+#include <vector>
 
 namespace snapml::detail {
 
@@ -35,15 +37,33 @@ class RawMemory {
     if (!is_mapped(bytes)) return {::operator new (bytes, std::align_val_t{cache_line}), {bytes}};
     void* block = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
     if (block == MAP_FAILED) throw std::bad_alloc();
-#ifdef MADV_HUGEPAGE
-    ::madvise(block, bytes, MADV_HUGEPAGE);
-#endif
+    ask_for_huge_pages(block, bytes);
     return {block, {bytes}};
+  }
+
+  /// For the whole pages in a block.
+  static void ask_for_huge_pages([[maybe_unused]] void* block, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+    static const auto page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+    if (std::align(page, page, block, bytes) != nullptr)
+      ::madvise(block, bytes / page * page, MADV_HUGEPAGE);
+#endif
   }
 
  private:
   static constexpr std::size_t huge_page = std::size_t{2} << 20;
 };
+
+/// For a result. Touching a large one first in small pages can take longer than computing it.
+template <class T>
+std::vector<T> zeroed_vector(std::size_t size) {
+  std::vector<T> items;
+  items.reserve(size);
+  if (RawMemory::is_mapped(size * sizeof(T)))
+    RawMemory::ask_for_huge_pages(items.data(), size * sizeof(T));
+  items.resize(size);
+  return items;
+}
 
 /// Starts a std::vector on a cache line.
 template <class T>

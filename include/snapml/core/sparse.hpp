@@ -86,10 +86,14 @@ void for_each_whole_row(const MatrixView<Scalar>& matrix, Interval rows, std::si
   if (matrix.is_sparse() && !spread) throw std::bad_alloc();
   const auto set_cells = [&](std::size_t row, bool to_zero) {
     if (!spread) return;
-    matrix.for_each_stored({row, row + 1}, {0, columns},
-                           [&](std::size_t, std::size_t column, Scalar value) {
-                             spread.get()[column] = to_zero ? 0 : value;
-                           });
+    const Interval line = matrix.line(row);
+    matrix.indices.visit([&, cells = spread.get(), values = matrix.values,
+                          is_implicit = matrix.implicit_values](const auto* indices) {
+      for (std::size_t at = line.begin; at < line.end; ++at) {
+        if (indices[at] < columns)
+          cells[indices[at]] = to_zero ? 0 : values[is_implicit ? row : at];
+      }
+    });
   };
   for (std::size_t row = rows.begin; row < rows.end; ++row) {
     RowView<Scalar> cells(spread ? spread.get() : matrix.cell(row, 0), columns);

@@ -16,11 +16,6 @@ namespace snapml::detail {
 
 using Vector = std::vector<double>;
 
-inline bool all_finite(const Vector& values) {
-  return std::all_of(values.begin(), values.end(),
-                     [](double value) { return std::isfinite(value); });
-}
-
 inline double dot(const double* a, const double* b, std::size_t size) {
   std::array<Doubles, 4> sums{};
   std::size_t i = 0;
@@ -38,6 +33,13 @@ inline double dot(const double* a, const double* b, std::size_t size) {
 
 inline double dot(std::span<const double> a, std::span<const double> b) {
   return dot(a.data(), b.data(), a.size());
+}
+
+inline bool all_finite(const Vector& values) {
+  // A finite sum of squares vouches for every term.
+  return std::isfinite(dot(values, values)) ||
+         std::all_of(values.begin(), values.end(),
+                     [](double value) { return std::isfinite(value); });
 }
 
 inline void add_scaled(double factor, const double* source, std::size_t size, double* target) {

@@ -1,7 +1,7 @@
 // Applies trained components to other rows, and takes the results back.
 #pragma once
 
-#include "snapml/backend/host/host.hpp"
+#include "snapml/backend/host/few_targets.hpp"
 #include "snapml/backend/projection.hpp"
 #include "snapml/core/points.hpp"
 #include "snapml/decomposition/projection_model.hpp"
@@ -29,9 +29,15 @@ inline double inverse_spread(const ProjectionModel& model, std::size_t component
 template <class Backend>
 Table transform_rows(const Backend& backend, const ProjectionModel& model, const Points& rows) {
   const Table& components = model.components;
-  Tall basis(components.columns, components.rows);
   Vector scales(components.rows);
   for (std::size_t k = 0; k < scales.size(); ++k) scales[k] = inverse_spread(model, k);
+  if (suits_few_products(rows, components)) {
+    Table scaled = components;
+    for (std::size_t i = 0; i < scaled.values.size(); ++i)
+      scaled.values[i] *= scales[i / scaled.columns];
+    return products_with_few(backend.host(), rows, model.schema, model.mean, scaled);
+  }
+  Tall basis(components.columns, components.rows);
   backend.host().run_by_cost(basis.rows(), 2 * scales.size(), [&](Interval some, std::size_t) {
     for (std::size_t j = some.begin; j < some.end; ++j) {
       for (std::size_t k = 0; k < scales.size(); ++k) basis[j][k] = components(k, j) * scales[k];

@@ -84,7 +84,7 @@ class Classifier : public Scorer<Base> {
   std::vector<double> predict(const Rows<Scalar>& rows) const {
     const Table scores = this->predict_raw(rows);
     const SupervisedModel& model = this->model();
-    std::vector<double> labels(scores.rows);
+    auto labels = zeroed_vector<double>(scores.rows);
     this->for_each_run(labels.size(), [&](Interval some) {
       for (std::size_t row = some.begin; row < some.end; ++row)
         labels[row] = model.classes[model.loss.likeliest_class(scores.row(row).data())];
@@ -121,7 +121,7 @@ class ProbabilisticClassifier : public Classifier<Base> {
     const Loss& loss = this->model().loss;
     if (loss.outputs > 1) return this->predict_linked(rows);
     const Table scores = this->predict_raw(rows);
-    Table both{scores.rows, 2, std::vector<double>(2 * scores.rows)};
+    Table both{scores.rows, 2, zeroed_vector<double>(2 * scores.rows)};
     this->for_each_run(both.rows, [&, has_logits = loss.link() == Link::logit](Interval some) {
       for (std::size_t row = some.begin; row < some.end; ++row) {
         const double second = has_logits ? sigmoid(scores.values[row]) : scores.values[row];

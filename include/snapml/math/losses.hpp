@@ -173,7 +173,11 @@ struct Loss {
   std::size_t likeliest_class(const double* scores) const {
     if (outputs == 1) return *scores > (on_probabilities ? 0.5 : 0) ? 1 : 0;
     std::size_t best = 0;
-    for (std::size_t k = 1; k < outputs; ++k) best = scores[k] > scores[best] ? k : best;
+    double greatest = scores[0];
+    for (std::size_t k = 1; k < outputs; ++k) {
+      best = scores[k] > greatest ? k : best;
+      greatest = std::max(greatest, scores[k]);
+    }
     return best;
   }
 

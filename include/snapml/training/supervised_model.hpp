@@ -41,8 +41,9 @@ struct SupervisedModel {
 /// A model's raw scores for rows that are in its terms, with their offsets.
 template <class Backend, class Model, class Scalar>
 Table raw_scores(const Backend& backend, const Model& model, const Dataset<Scalar>& rows) {
-  Table scores{rows.rows(), model.loss.outputs, {rows.offsets.begin(), rows.offsets.end()}};
-  scores.values.resize(scores.rows * scores.columns);
+  Table scores{rows.rows(), model.loss.outputs,
+               zeroed_vector<double>(rows.rows() * model.loss.outputs)};
+  std::copy(rows.offsets.begin(), rows.offsets.end(), scores.values.begin());
   model.add_scores(backend, rows, scores);
   return scores;
 }

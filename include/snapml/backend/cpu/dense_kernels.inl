@@ -26,10 +26,11 @@ struct Dense {
   }
 
   /// scores[k][i] is the product of row i with `coefficients`' row k. Rows go four at a time.
-  static void multiply(Tile<const Real> rows, std::size_t count, Tile<const Real> coefficients,
+  template <class Cell>
+  static void multiply(Tile<const Cell> rows, std::size_t count, Tile<const Real> coefficients,
                        std::size_t outputs, Tile<double> scores, Lookahead& ahead) {
     for (std::size_t i = 0; i < count; i += 4) {
-      const Tile<const Real> four{rows.row(i), rows.stride};
+      const Tile<const Cell> four{rows.row(i), rows.stride};
       std::size_t k = 0;
       for (; k + 3 <= outputs; k += 3) {
         multiply_four<3, false>(four, {coefficients.row(k), coefficients.stride},
@@ -47,7 +48,8 @@ struct Dense {
                             double* sums) {
     Lookahead none;
     for (std::size_t i = 0; i < count; i += 4) {
-      multiply_four<1, true>({rows.row(i), rows.stride}, scales, {sums + i, 0}, none);
+      multiply_four<1, true>(Tile<const Real>{rows.row(i), rows.stride}, scales, {sums + i, 0},
+                             none);
     }
   }
 
@@ -193,8 +195,8 @@ struct Dense {
     }
   }
 
-  template <std::size_t outputs, bool squared>
-  [[gnu::always_inline]] static void multiply_four(Tile<const Real> rows,
+  template <std::size_t outputs, bool squared, class Cell>
+  [[gnu::always_inline]] static void multiply_four(Tile<const Cell> rows,
                                                    Tile<const Real> coefficients,
                                                    Tile<double> scores, Lookahead& ahead) {
     Reals sums[4 * outputs] = {};

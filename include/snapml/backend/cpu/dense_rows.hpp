@@ -152,11 +152,7 @@ class DenseRows final : public FeatureRows {
 
     Tile<const Real> load(Interval block) {
       if constexpr (std::is_same_v<Real, Scalar>) {
-        // The padding is then the start of the next row, which meets only zeros.
-        const bool has_spare_rows = (source_.rows() - block.end) * source_.columns() >= width;
-        if (!centred_ && source_.is_contiguous() && has_spare_rows) {
-          return {source_.matrix_.cell(block.begin, 0), source_.columns()};
-        }
+        if (!centred_ && source_.is_a_tile(block, width)) return source_.in_place(block);
       }
       if (tile_.empty())
         tile_ = Buffer<Real>(std::min(block_rows, round_up(source_.rows(), 4)) * width, 0);
@@ -173,6 +169,34 @@ class DenseRows final : public FeatureRows {
 
   bool is_contiguous() const {
     return matrix_.column_stride == 1 && std::cmp_equal(matrix_.row_stride, columns());
+  }
+
+  /// The padding is then the start of the next row, which meets only zeros.
+  bool is_a_tile(Interval block, std::size_t width) const {
+    return is_contiguous() && (rows() - block.end) * columns() >= width;
+  }
+
+  Tile<const Scalar> in_place(Interval block) const {
+    return {matrix_.cell(block.begin, 0), columns()};
+  }
+
+  /// A block's products with no copy of it, as for predictions. Returns false if it needs one.
+  bool multiply_in_place(Interval block, Tile<const double> coefficients, std::size_t outputs,
+                         Tile<double> scores) const {
+    const bool is_by_column = matrix_.row_stride == 1 && outputs == 1;
+    if (is_far_ || !(is_by_column || is_a_tile(block, coefficients.stride))) return false;
+    with_dense<double>(instruction_set(), [&](auto dense) {
+      if (is_by_column) std::fill_n(scores.cells, round_up(block.size(), 4), 0.0);
+      for (std::size_t j = 0; is_by_column && j < columns(); ++j)
+        dense.add_scaled(coefficients.cells[j], matrix_.cell(block.begin, j), block.size(),
+                         scores.cells);
+      if (is_by_column) return;
+      const std::size_t rounds = outputs / 3 + outputs % 3;
+      Lookahead ahead =
+          lookahead(block, divide_up(block.size(), 4) * coefficients.stride / dense.lanes * rounds);
+      dense.multiply(in_place(block), block.size(), coefficients, outputs, scores, ahead);
+    });
+    return true;
   }
 
   /// Fetches the block after this one, over a kernel's `steps`.
@@ -241,9 +265,16 @@ class DenseRows final : public FeatureRows {
     const std::size_t rounds = outputs / 3 + outputs % 3 + (adds_up ? divide_up(items, 3) : 0);
     runs.for_each_block(loader.block_rows, [&](Interval block) {
       const std::size_t count = block.size();
-      const Tile<const Real> tile = loader.load(block);
+      bool is_done = false;
+      if constexpr (std::is_same_v<Real, double>) {
+        is_done = !adds_up && request.leverages == nullptr &&
+                  multiply_in_place(block, {coefficients.data(), width}, outputs,
+                                    {values.data(), chunk_rows});
+      }
+      const Tile<const Real> tile = is_done ? Tile<const Real>{} : loader.load(block);
       Lookahead ahead;
       with_dense<Real>(instruction_set(), [&](auto dense) {
+        if (is_done) return;
         ahead = lookahead(block, divide_up(count, 4) * width / dense.lanes * rounds);
         if (request.leverages != nullptr) {
           dense.weigh_squares(tile, count, {&coefficients[outputs * width], width}, values.data());

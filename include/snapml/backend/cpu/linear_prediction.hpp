@@ -9,9 +9,14 @@ namespace snapml::detail::cpu {
 inline void add_products(const SharedRows& features, std::span<const double> coefficients,
                          std::size_t outputs, std::span<double> scores) {
   const auto add = [&](Interval block, double* values) {
-    for (std::size_t k = 0; k < outputs; ++k) {
-      for (std::size_t i = 0; i < block.size(); ++i) {
-        scores[(block.begin + i) * outputs + k] += values[k * chunk_rows + i];
+    if (outputs == 1) return add_scaled(1, values, block.size(), &scores[block.begin]);
+    // A few rows at a time, whose scores stay in the first cache.
+    for (std::size_t first = 0; first < block.size(); first += 8) {
+      const std::size_t count = std::min<std::size_t>(8, block.size() - first);
+      double* own = &scores[(block.begin + first) * outputs];
+      for (std::size_t k = 0; k < outputs; ++k) {
+        for (std::size_t i = 0; i < count; ++i)
+          own[i * outputs + k] += values[k * chunk_rows + first + i];
       }
     }
   };

@@ -99,7 +99,8 @@ class Projector {
 
   /// X basis.
   Table project(const Centring& centring, const Tall& basis) const {
-    Table table{points_.rows(), basis.columns(), Vector(points_.rows() * basis.columns())};
+    Table table{points_.rows(), basis.columns(),
+                zeroed_vector<double>(points_.rows() * basis.columns())};
     for_each_product(
         centring, basis, [&](std::size_t, Interval block, Tile<const double> products) {
           for (std::size_t i = 0; i < block.size(); ++i)
