@@ -155,6 +155,20 @@ TEST_CASE("KMeans tells floats apart far from zero") {
   CHECK(model.score(query) == -0.0625 * 0.0625);
 }
 
+TEST_CASE("KMeans predicts its labels with few centres and with many, in either order") {
+  const Dataset<float> rows = cloud_of<float>(Cloud::normal, 333, 30, 1);
+  for (const Backend& backend : backend_variants()) {
+    for (const int clusters : {3, 100}) {
+      const auto model = KMeans<float>({.n_clusters = clusters, .max_iter = 1}, backend).fit(rows);
+      CHECK(model.predict(rows) == model.labels());
+      CHECK(model.predict(by_columns(rows)) == model.labels());
+      Numbers spoilt = cells(rows);
+      spoilt.back() = missing;
+      check_error("row 332 of column 29", [&] { model.predict(table<float>(30, spoilt)); });
+    }
+  }
+}
+
 TEST_CASE("seeding and restarts find separate blobs") {
   const auto rows = five_blobs(100, 20);
   for (const std::int64_t seed : {0, 1, 2}) {
