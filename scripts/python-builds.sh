@@ -11,7 +11,8 @@ trap 'rm -rf "$work"' EXIT
 python3 -m venv "$work/venv"
 export PATH=$work/venv/bin:$PATH
 
-pip wheel --quiet --no-deps --wheel-dir "$work" . -C cmake.define.SNAPML_CUDA=ON
+pip wheel --quiet --no-deps --wheel-dir "$work" . -C cmake.define.SNAPML_CUDA=ON \
+  -C cmake.define.SNAPML_WERROR=ON
 pip install --quiet "$work"/pysnapml-*.whl pandas pytest
 cmake -S . -B build-shared -DSNAPML_TESTS=ON -DSNAPML_CUDA=OFF -DBUILD_SHARED_LIBS=ON >/dev/null
 cmake --build build-shared --parallel "$(nproc)" --target emulated_cuda

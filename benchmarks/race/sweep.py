@@ -168,5 +168,6 @@ def run() -> str:
 
     rows = [[name, *(cell(own.get(kind, [])) for kind in SHAPES)] for name, own in results.items()]
     every = [lead for own in results.values() for pair in own.values() for lead in pair]
-    summary = f"The geometric mean is **{geometric_mean(every):.1f}x**, and {sum(lead < 1 for lead in every)} of {len(every)} are under 1."
+    behind = f"{sum(lead < 1 for lead in every)} of {len(every)} leads are under 1"
+    summary = f"The geometric mean is **{geometric_mean(every):.1f}x**, and {behind}."
     return f"{table(['Lead in fit, prediction', *SHAPES], rows)}\n\n{summary}"
