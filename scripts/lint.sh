@@ -25,10 +25,11 @@ as_one() {
 }
 
 # Whole programs are too, each in a namespace, after all the headers that they include.
-programs() { sources 'examples/*.cpp' 'benchmarks/*.cpp'; }
+programs() { sources 'examples/*.cpp' 'benchmarks/*.cpp' 'tests/fuzz/*.cpp'; }
 {
   programs | xargs -0 grep -hE '^#include (<|"snapml/.*hpp)' | sort -u
   echo "#include \"$PWD/benchmarks/generated.hpp\""
+  echo "using namespace snapml; using namespace snapml::benchmarks;"
   programs | tr '\0' '\n' | awk -v root="$PWD" '{
     printf "namespace program%d {\n#include \"%s/%s\"\n}\n", NR, root, $0 }'
 } >build-lint/programs.cpp
@@ -39,13 +40,13 @@ clang-tidy --quiet build-lint/programs.cpp -- -std=c++20 -fopenmp -Wno-return-ty
 checking_programs=$!
 {
   as_one 'tools/snapml/*.cpp'
-  as_one 'src/*.cpp'
+  as_one 'src/*.cpp' cuda/trainers.cpp
   # CMake joins the kernels and most of the tests.
   printf '%s\n' build-lint/tests/{.,mpi}/CMakeFiles/snapml*_tests.dir/Unity/*.cxx
   printf '%s\n' build-lint/python/CMakeFiles/_core.dir/Unity/*.cxx
   printf '%s\n' build-lint/tests/cuda/kernels/*.cpp tests/catch2_main.cpp
-  sources '*.cpp' ':!tests' ':!tools/snapml' ':!src' ':!examples' ':!benchmarks' ':!python/core' |
-    tr '\0' '\n'
-  sources 'tests/cuda/*.cpp' 'tests/fuzz/*.cpp' | tr '\0' '\n'
+  sources '*.cpp' ':!tests' ':!tools/snapml' ':!src' ':!examples' ':!benchmarks' ':!python/core' \
+    ':!cuda/trainers.cpp' | tr '\0' '\n'
+  sources 'tests/cuda/*.cpp' | tr '\0' '\n'
 } | xargs -L 1 -P "$(nproc)" clang-tidy -p build-lint --quiet
 wait "$checking_programs"
