@@ -29,9 +29,13 @@ programs() { sources 'examples/*.cpp' 'benchmarks/*.cpp' 'tests/fuzz/*.cpp'; }
 {
   programs | xargs -0 grep -hE '^#include (<|"snapml/.*hpp)' | sort -u
   echo "#include \"$PWD/benchmarks/generated.hpp\""
-  echo "using namespace snapml; using namespace snapml::benchmarks;"
-  programs | tr '\0' '\n' | awk -v root="$PWD" '{
-    printf "namespace program%d {\n#include \"%s/%s\"\n}\n", NR, root, $0 }'
+  number=0
+  programs | while read -rd '' file; do
+    # A program may open our namespaces, and must find there what it would outside its own.
+    echo "namespace program$((++number))::snapml { using namespace ::snapml;"
+    echo "namespace benchmarks { using namespace ::snapml::benchmarks; } }"
+    printf 'namespace program%d {\n#include "%s"\n}\n' "$number" "$PWD/$file"
+  done
 } >build-lint/programs.cpp
 read -ra mpi_flags < <(mpicxx --showme:compile)
 clang-tidy --quiet build-lint/programs.cpp -- -std=c++20 -fopenmp -Wno-return-type \
