@@ -110,6 +110,12 @@ TEST_CASE("what is ambiguous is an error that names the cause") {
   CHECK(parse("id,2019\n1,5\n2,6\n", {.header = true}).rows() == 2);
 }
 
+TEST_CASE("a table may hold nothing but its target") {
+  const Dataset<double> data = parse("y\n1\n2\n", {.target = "y"});
+  CHECK(data.columns() == 0);
+  CHECK(numbers(data.targets) == Numbers{1, 2});
+}
+
 TEST_CASE("a row of the wrong width is an error with its line, from any thread") {
   const std::string rows = repeated("1,2,3\n", 40'000);
   check_refused("line 40001: there are 2 cells, but the table has 3", rows + "1,2\n" + rows + "1\n",

@@ -141,7 +141,7 @@ class CsvReader {
     try {
       for (typename RowParser<Scalar>::Specials values{}; position < end;) {
         const char* record = position;
-        if (!parser.parse(position, &features_[row * width_], values)) continue;
+        if (!parser.parse(position, features_.data() + row * width_, values)) continue;
         if (lacks_target(parser, values[PlannedColumn::target])) {
           ++unlabelled;
           continue;
