@@ -70,11 +70,6 @@ class Cart(MadeOfTrees, DropIn):
         if model.classes:
             self.n_classes_ = len(model.classes)
 
-    @classmethod
-    def _keywords_for(cls, saved: dict[str, Any]) -> dict[str, Any]:
-        """What a file leaves to "auto" is the default here."""
-        return {name: value for name, value in saved.items() if value is not None}
-
     def _numbered_leaves(self, X: Any) -> NDArray[np.intp]:
         if self._node_numbers is None:
             self._node_numbers = self._model.node_numbers()

@@ -101,10 +101,6 @@ class PCA(_Projection, decomposition.PCA):
         super()._adopt(model)
         self.n_components_ = len(self.components_)
 
-    @classmethod
-    def _keywords_for(cls, saved: dict[str, Any]) -> dict[str, Any]:
-        return {name: value for name, value in saved.items() if value is not None}
-
 
 @drop_in
 class TruncatedSVD(_Projection, decomposition.TruncatedSVD):

@@ -150,8 +150,7 @@ class Saved(Estimator):
 
     @classmethod
     def _from_model(cls, model: Any) -> Self:
-        saved = {each.name: _parameters.from_text(each) for each in model.parameters}
-        keywords = cls._keywords_for(saved)
+        keywords = cls._keywords_for(_parameters.of_model(model))
         estimator = cls(
             **{name: keywords[name] for name in keywords.keys() & cls._get_param_names()}
         )
@@ -164,8 +163,11 @@ class Saved(Estimator):
 
     @classmethod
     def _keywords_for(cls, saved: dict[str, Any]) -> dict[str, Any]:
-        """From the C++ parameters. Those that the class does not have are left out later."""
-        return saved
+        """From the C++ parameters. Those that the class does not have are left out later.
+
+        What a file leaves to "auto" gets the class's default.
+        """
+        return {name: value for name, value in saved.items() if value is not None}
 
     def _adopt(self, model: Any) -> None:
         """Sets the fitted attributes that follow from a model."""

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import ensemble, metrics
 
-from . import _core
+from . import _core, _parameters
 from ._cart import SHARED, Cart, Leaves
 from ._drop_in import drop_in
 from ._estimator import Run
@@ -57,8 +57,7 @@ class _Forest(Cart):
             values["random_state"] = self._seed(run, draws=self.n_estimators)
             if earlier is not None:
                 # The seed says which rows the earlier trees drew.
-                saved = {each.name: each.value for each in earlier.parameters}
-                values["random_state"] = saved["random_state"]
+                values["random_state"] = _parameters.of_model(earlier)["random_state"]
                 if len(earlier.tree_starts()) == self.n_estimators + 1:
                     warn("n_estimators has not grown, so the warm start adds no tree", UserWarning)
             values |= {"weighted_bootstrap": True, "oob_score": bool(self.oob_score)}

@@ -65,18 +65,16 @@ class LinearRegression(_LeastSquares, linear_model.LinearRegression):
     def _solve(self, run: Run, values: dict[str, Any], rows: Labelled, earlier: Any) -> Any:
         if run.ranks is not None or issparse(rows.X) or rows.has_categories:
             return super()._solve(run, values, rows, earlier)
-        if len(rows.y) > rows.X.shape[1]:
+        if is_tall := len(rows.y) > rows.X.shape[1]:
             model, self._root = self._train(
                 run, values | {"solver": "direct"}, rows.data, None, True
             )
             # By default a column counts however small it is beside the others.
             if not self._is_patch and self.tol == defaults_of(self._theirs)["tol"]:
                 return model
-            singular = svdvals(self._root)
-            if singular[-1] > self.tol * singular[0]:
-                return model
-            del self._root
-        model, singular = self._train(run, values, rows.data, self.tol, by=_core.fit_shortest)
+            singular = svdvals(self.__dict__.pop("_root"))
+        if not is_tall or singular[-1] <= self.tol * singular[0]:
+            model, singular = self._train(run, values, rows.data, self.tol, by=_core.fit_shortest)
         self.singular_ = singular.astype(rows.X.dtype)
         return model
 

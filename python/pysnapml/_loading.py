@@ -1,7 +1,7 @@
 import os
 from typing import Any
 
-from . import _core
+from . import _core, _parameters
 from ._decomposition import PCA, TruncatedSVD
 from ._estimator import Path
 from ._forests import RandomForestClassifier, RandomForestRegressor
@@ -42,5 +42,5 @@ def load_model(path: Path) -> Any:
     cls = _BY_NAME[name]
     model = cls._native.load(os.fspath(path))
     if cls is LinearRegression:
-        cls = _BY_PENALTY[next(each.value for each in model.parameters if each.name == "penalty")]
+        cls = _BY_PENALTY[_parameters.of_model(model)["penalty"]]
     return cls._from_model(model)

@@ -34,6 +34,11 @@ def from_text(parameter: _core.Parameter) -> Any:
     return _READERS.get(parameter.kind, str)(parameter.value)
 
 
+def of_model(model: Any) -> dict[str, Any]:
+    """The C++ parameters that a native model was trained with. None is "auto"."""
+    return {each.name: from_text(each) for each in model.parameters}
+
+
 def to_text(value: Any) -> str:
     if type(value) in (int, float, str, bool) or isinstance(value, (str, np.bool_, Integral)):
         return str(value)
