@@ -6,26 +6,14 @@
 
 #include <cstdio>
 #include <fstream>
-#include <snapml/snapml.hpp>
 
-#include "../generated.hpp"
+#include "timing.hpp"
 
 namespace snapml::benchmarks {
 namespace {
 
 void must(cudaError_t status) {
   if (status != cudaSuccess) throw Error(cudaGetErrorString(status));
-}
-
-/// The least of a few runs.
-double seconds_of(int runs, const std::function<void()>& work) {
-  double least = std::numeric_limits<double>::infinity();
-  for (int run = 0; run < runs; ++run) {
-    const detail::Stopwatch clock;
-    work();
-    least = std::min(least, clock.seconds());
-  }
-  return least;
 }
 
 /// Bytes read and written in a second.
@@ -42,35 +30,25 @@ double copy_bandwidth(std::size_t bytes) {
 
 class Suite {
  public:
-  Suite(std::string folder, double share)
+  Suite(std::string folder, Share share)
       : folder_(std::move(folder)), share_(share), results_(folder_ + "/ours.txt") {
     results_.precision(17);
   }
 
   void run() {
-    const Dataset<float> tall = dense_task(scaled(11e6), 28, 2);
-    // The first call to CUDA, and to cuBLAS, is paid once by a process.
-    const double start = seconds_of(1, [&] {
-      LogisticRegression<float, Cuda>().fit(
-          tall.slice(0, std::min<std::size_t>(tall.rows(), 5000)));
-    });
-    std::printf("Starting CUDA and cuBLAS: %.2f s, not counted below\n", start);
+    const Dataset<float> tall = dense_task(share_.of(11e6), 28, 2);
     const double bandwidth = copy_bandwidth(tall.rows() * tall.columns() * sizeof(float));
     std::printf("Copy bandwidth: %.0f GB/s\n", bandwidth / 1e9);
     time_boosting(tall);
-    time_logistic("tall", correlated_task(scaled(11e6), 28), bandwidth);
-    time_logistic("wide", correlated_task(scaled(4e5), 784), bandwidth);
-    time_forest(tall.slice(0, scaled(4e6)), 8);
-    time_forest(tall.slice(0, scaled(1e6)), std::nullopt);
+    time_logistic("tall", correlated_task(share_.of(11e6), 28), bandwidth);
+    time_logistic("wide", correlated_task(share_.of(4e5), 784), bandwidth);
+    time_forest(tall.slice(0, share_.of(4e6)), 8);
+    time_forest(tall.slice(0, share_.of(1e6)), std::nullopt);
   }
 
  private:
-  std::size_t scaled(double count) const {
-    return static_cast<std::size_t>(std::ceil(count * share_));
-  }
-
   void time_boosting(const Dataset<float>& data) {
-    const auto rounds = static_cast<int>(scaled(500));
+    const auto rounds = static_cast<int>(share_.of(500));
     SnapBoostClassifier<float, Cuda> model({.num_round = rounds,
                                             .max_depth = 8,
                                             .learning_rate = 0.1,
@@ -118,7 +96,7 @@ class Suite {
   }
 
   void time_forest(const Dataset<float>& data, std::optional<int> depth) const {
-    const RandomForestParameters parameters{.n_estimators = static_cast<int>(scaled(128)),
+    const RandomForestParameters parameters{.n_estimators = static_cast<int>(share_.of(128)),
                                             .max_depth = depth};
     const double gpu =
         seconds_of(2, [&] { RandomForestClassifier<float, Cuda>(parameters).fit(data); });
@@ -143,7 +121,7 @@ class Suite {
   }
 
   std::string folder_;
-  double share_;
+  Share share_;
   std::ofstream results_;
 };
 
@@ -153,8 +131,8 @@ class Suite {
 int main(int count, char** arguments) try {
   if (count < 2) throw snapml::ParameterError("usage: time_gpu FOLDER [SHARE]");
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  snapml::Cuda().devices_in_use();
-  snapml::benchmarks::Suite(arguments[1], count > 2 ? std::stod(arguments[2]) : 1).run();
+  snapml::benchmarks::start_cuda();
+  snapml::benchmarks::Suite(arguments[1], {count > 2 ? std::stod(arguments[2]) : 1}).run();
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;
