@@ -357,3 +357,21 @@ TEST_CASE("the tool searches, and counts a column that only a query has") {
   shell.check_fails("snapml search rows.svm queries.svm -k 3", "from 1 to 2");
   shell.check_fails("snapml search rows.svm queries.svm -k 1 --act 1", "--vectors");
 }
+
+TEST_CASE("with little memory, input past a limit is refused, and running out is an error") {
+  const Shell shell;
+  const std::string limited = "ulimit -v 800000; snapml train logistic-regression --threads 1 ";
+  if (shell.run("ulimit -v 800000; snapml --version").status != 0) {
+    WARN("SKIPPED: a sanitizer needs more address space");
+    return;
+  }
+  const auto check = [&](const std::string& making, const std::string& expected) {
+    shell.check_fails(making + "; " + limited + "data -o model", expected);
+    CHECK(shell.run("test -e model").status != 0);
+  };
+  check("printf '1 67108865:1\\n0 1:1\\n' >data", "past the limit of 67108864 columns");
+  check("seq 10001 | sed 's/$/ 1:1/' >data", "more than 10000 classes");
+  check("yes '1 1:1' | head -n 1000 >data; truncate -s 257M data",
+        "line 1001: the line has more than 268435456 bytes");
+  check("seq 200000 | awk '{ print $1 % 10000, \"1:1\" }' >data", "out of memory");
+}

@@ -8,6 +8,7 @@ namespace snapml::limits {
 inline constexpr std::size_t rows_per_rank = 0xFFFF'0000;
 inline constexpr std::size_t columns = std::size_t{1} << 26;
 inline constexpr std::size_t table_columns = std::size_t{1} << 20;
+inline constexpr std::size_t line_bytes = std::size_t{1} << 28;
 inline constexpr std::size_t classes = 10'000;
 inline constexpr std::size_t categories = std::size_t{1} << 20;
 /// The cells of KMeans' centres, or of the basis of a projection.

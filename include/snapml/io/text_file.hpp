@@ -48,6 +48,7 @@ class TextFile {
       if (after == text.npos || text[after] != '\n') newline = '\r';
       break;
     }
+    check_line_lengths();
   }
 
   const std::string& name() const { return name_; }
@@ -114,6 +115,17 @@ class TextFile {
   }
 
  private:
+  /// Each step goes back from the limit to a line's end, so it touches little of the file.
+  void check_line_lengths() const {
+    for (std::string_view rest = text; rest.size() > limits::line_bytes;) {
+      const std::size_t last = rest.rfind(newline, limits::line_bytes);
+      if (last == rest.npos)
+        fail_at(rest.data(), "the line has more than ", limits::line_bytes,
+                " bytes, which is the limit");
+      rest.remove_prefix(last + 1);
+    }
+  }
+
   std::string name_;
   Part part_;
 };
