@@ -109,6 +109,25 @@ TEST_CASE("least squares gives the shortest solution of dependent columns") {
   }
 }
 
+TEST_CASE("least squares on wide sparse rows gives the shortest solution, however it is scaled") {
+  const Shape shape{.rows = 2000, .columns = 300, .density = 0.01};
+  const Dataset<double> independent = linear_table(shape);
+  // Conjugate gradients finish the first, and give up on the second.
+  for (const double spread : {0.0, 6.0}) {
+    Numbers values = cells(independent);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const std::size_t column = i % shape.columns;
+      values[i] = column == 2 ? 2 * values[i - 2]
+                              : values[i] * std::exp(spread * static_cast<double>(column) / 300);
+    }
+    const Dataset<double> data = table(shape.columns, values, numbers(independent.targets));
+    LinearRegression<double> model({.regularizer = 0});
+    CAPTURE(spread);
+    CHECK(largest_difference(model.fit(as_csr(data)).coef().values, shortest_solution(data)) <
+          1e-6);
+  }
+}
+
 TEST_CASE("least squares on many more columns than rows gives the shortest solution") {
   const Dataset<double> data = linear_table({.rows = 20, .columns = 400});
   LinearRegression<double> model({.regularizer = 0});

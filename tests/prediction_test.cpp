@@ -12,7 +12,8 @@ using detail::cpu::Engine;
 namespace {
 
 constexpr std::size_t row_length = 6;
-constexpr std::array engines{Engine::row_by_row, Engine::tree_by_tree, Engine::sweep};
+constexpr std::array engines{Engine::row_by_row, Engine::tree_by_tree, Engine::sweep,
+                             Engine::zero_paths};
 
 struct ForestShape {
   std::size_t trees;
@@ -139,7 +140,8 @@ std::set<Engine> check_engines(const ForestShape& shape, bool single_precision) 
       CHECK((run({2, set, forest, &plans, engine}, sparse.features, sparse_engines) == expected));
     }
   }
-  CHECK(dense_engines.size() == engines.size());
+  CHECK(dense_engines == std::set{Engine::row_by_row, Engine::tree_by_tree, Engine::sweep});
+  CHECK(sparse_engines.contains(Engine::zero_paths));
   return sparse_engines;
 }
 
@@ -155,7 +157,11 @@ TEST_CASE("every engine equals the plain walk") {
   const std::set<Engine> for_sparse = check_engines<float>(shape, true);
   check_engines<double>(shape, shape.trees % 2 == 0);
   if (shape.trees == 5) check_engines<float>(shape, false);
-  if (shape.is_even || shape.most_splits <= 10) CHECK(for_sparse.contains(Engine::sweep));
+  // With 16-byte vectors, the sweep takes no tree of over 511 splits whole.
+  const bool has_room =
+      shape.most_splits < 512 || best_instruction_set() != InstructionSet::baseline;
+  if ((shape.is_even && has_room) || shape.most_splits <= 10)
+    CHECK(for_sparse.contains(Engine::sweep));
 }
 
 TEST_CASE("the sweep takes wide rows a tile at a time") {
@@ -185,6 +191,22 @@ TEST_CASE("the engine follows the model and the batch") {
   CHECK(chosen(200, &model.plans) == Engine::sweep);
   CHECK(chosen(200, nullptr) == Engine::tree_by_tree);
   CHECK(chosen(2000, nullptr) == Engine::sweep);
+}
+
+TEST_CASE("sparse rows follow the zeros' paths down a lopsided forest") {
+  Random random(3);
+  const Dataset<float> dense = table<float>(
+      300,
+      generate(300 * 3000,
+               [&](std::size_t) { return random.below(60) == 0 ? random.normal() : 0; }),
+      generate(3000, [&](std::size_t) { return random.normal(); }));
+  const Dataset<float> sparse = as_csr(dense);
+  const auto fitted = RandomForestRegressor<float>({.n_estimators = 3}).fit(sparse);
+  const detail::ForestView forest = fitted.model().view();
+  std::set<Engine> used;
+  CHECK((run({2, best_instruction_set(), forest, &fitted.model().plans}, sparse.features, used) ==
+         walk_plainly(forest, dense.features)));
+  CHECK(used == std::set{Engine::zero_paths});
 }
 
 TEST_CASE("a small batch starts no threads") {

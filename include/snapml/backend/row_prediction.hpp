@@ -117,8 +117,9 @@ class Lockstep {
 /// What a finished model keeps so as to predict sooner. It holds no pointer into the model.
 struct PredictionPlans {
   Lockstep lockstep;
-  /// For the backend.
+  /// These two are for the backend.
   PlanCache batches;
+  PlanCache sparse_batches{};
 };
 
 /// Calls `take(first_tree, leaves)` for one group of trees after another. `plans` may be null.

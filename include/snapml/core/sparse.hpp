@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <numeric>
 #include <utility>
@@ -30,9 +31,30 @@ bool is_increasing(const Index* indices, std::size_t count) {
   return falls == 0;
 }
 
+/// The usual case, in one vectorised pass: lines without gaps, whose indices rise and are in range.
+template <class Scalar, class Index>
+bool has_sorted_lines(const MatrixView<Scalar>& matrix, const Index* indices, std::size_t bound) {
+  if (matrix.lengths || matrix.lines() == 0) return false;
+  const Interval all{matrix.starts[0], matrix.starts[matrix.lines()]};
+  if (all.size() == 0 || all.size() > std::numeric_limits<Index>::max()) return false;
+  Index falls = 0;
+  for_each_index(all.size() - 1, [&, first = indices + all.begin](std::size_t i) {
+    falls += static_cast<Index>(first[i] >= first[i + 1]);
+  });
+  // Only those from one line to the next may remain.
+  for (std::size_t i = 0; i < matrix.lines(); ++i) {
+    const Interval line = matrix.line(i);
+    if (line.size() == 0) continue;
+    if (indices[line.end - 1] >= bound) return false;
+    if (line.end < all.end && indices[line.end - 1] >= indices[line.end]) --falls;
+  }
+  return falls == 0;
+}
+
 template <class Scalar, class Index>
 void check_indices(const MatrixView<Scalar>& matrix, const Index* indices, const char* line_name,
                    std::size_t bound) {
+  if (has_sorted_lines(matrix, indices, bound)) return;
   // For each index, 1 more than the last unsorted line that had it.
   std::vector<std::uint32_t> last_lines;
   for (std::size_t i = 0; i < matrix.lines(); ++i) {

@@ -7,6 +7,51 @@
 
 namespace snapml::detail {
 
+/// Plain conjugate gradients for least squares without a penalty, which lead from a constant model
+/// to the shortest of the best. Unless the gradient all but vanishes within `passes`, they change
+/// nothing and return false. So only well-conditioned columns are trusted to them.
+template <class Backend>
+bool solve_if_well_conditioned(LinearProblem<Backend>& problem, double passes, Vector& coefficients,
+                               Convergence& convergence) {
+  PrimalObjective<Backend> objective{problem, {}, {}, {true}};
+  Point point = objective.move_to(coefficients);
+  // What steps along each column alone would gain, whatever its scale.
+  const auto promise = [&] {
+    double sum = 0;
+    for (std::size_t j = 0; j < problem.columns; ++j) {
+      if (problem.variances[j] > 0)
+        sum += point.gradient[j] * point.gradient[j] / problem.variances[j];
+    }
+    return sum / problem.weight;
+  };
+  const double goal = 1e-16 * point.value;
+  Vector direction(coefficients.size());
+  double step = 1 / (problem.weight + problem.weight * problem.total_variance);
+  for (double earlier = 1; !(promise() <= goal);) {
+    if (objective.passes > passes) return false;
+    const double length = dot(point.gradient, point.gradient);
+    for (std::size_t i = 0; i < direction.size(); ++i)
+      direction[i] = length / earlier * direction[i] - point.gradient[i];
+    earlier = length;
+    // The gradient is linear along a line, so a trial gives it at the line's minimum.
+    Vector trial = point.coefficients;
+    add_scaled(step, direction, trial);
+    Vector change = objective.move_to(std::move(trial)).gradient;
+    add_scaled(-1, point.gradient, change);
+    const double share = length / dot(change, direction);
+    if (!(share > 0 && std::isfinite(share))) return false;
+    step *= share;
+    add_scaled(step, direction, point.coefficients);
+    add_scaled(share, change, point.gradient);
+  }
+  // Rounding may have led the gradient that was carried along away from the true one.
+  point = objective.move_to(std::move(point.coefficients));
+  if (!(promise() <= 10 * goal)) return false;
+  coefficients = std::move(point.coefficients);
+  convergence.goes_on(coefficients, point.objective(), 0);
+  return true;
+}
+
 /// Solves normal equations and refines the answer, or uses QR if that is cheap or they are
 /// singular. Unless it `insists`, a QR that would be slow is left out. `coefficients` starts as a
 /// constant model.

@@ -60,8 +60,7 @@ class LinearSolver {
     if (loss_.kind == LinearLoss::hinge) loss_.constant = is_warm ? 0.05 : 0.4;
 
     if (solver_ == Solver::direct) {
-      solve_directly(problem_, penalty_.l2, parameters_.solver.has_value(), coefficients,
-                     convergence);
+      solve_least_squares(coefficients, convergence);
     } else if (!is_dual()) {
       solve_primal(coefficients, is_warm, convergence);
     } else if (!solve_dual(coefficients, is_warm, convergence)) {
@@ -104,6 +103,16 @@ class LinearSolver {
             : !is_narrow && (loss_.kind == LinearLoss::hinge || problem_.rows < unknowns_);
     const bool may_be_dual = parameters_.dual.value_or(true) && has_dual_solver(loss_, penalty_);
     return suits_dual && may_be_dual ? Solver::coordinate_descent : Solver::newton;
+  }
+
+  /// Where the Gram matrix of sparse rows costs many passes, a few are first spent without it.
+  void solve_least_squares(Vector& coefficients, Convergence& convergence) {
+    const bool insists = parameters_.solver.has_value();
+    const double passes = gram_cost(problem_.rows) / costs_.pass / 4;
+    if (!insists && problem_.is_sparse && penalty_.is_none() && passes > 20 &&
+        solve_if_well_conditioned(problem_, std::min(passes, 60.0), coefficients, convergence))
+      return;
+    solve_directly(problem_, penalty_.l2, insists, coefficients, convergence);
   }
 
   bool is_dual() const {

@@ -9,20 +9,51 @@ struct Dense {
   using Reals [[gnu::vector_size(vector_bytes)]] = Real;
   using Indices [[gnu::vector_size(vector_bytes)]] = BitsOf<Real>;
 
-  /// Writes (source - centres) * factor. The difference is taken in the wider of the two types.
+  /// Writes (row - centres) * factor for each listed row or, without a list, for the first `count`.
+  /// `Wider` is the wider of the other two types. `factors` may be null.
   template <class Scalar, class Wider>
-  static void pack_row(const Scalar* __restrict source, const Wider* __restrict centres,
-                       Real factor, std::size_t columns, Real* __restrict row) {
-    for (std::size_t j = 0; columns < lanes && j < columns; ++j) {
-      row[j] = static_cast<Real>(source[j] - centres[j]) * factor;
+  static void pack_rows(const MatrixView<Scalar>& matrix, const std::uint32_t* listed,
+                        std::size_t count, const Wider* centres, const double* factors,
+                        Tile<Real> tile) {
+    const bool reads_on = (listed == nullptr && count > 1) || matrix.columns > 1024;
+    const std::size_t ahead = reads_on ? 2048 / sizeof(Scalar) : 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      const Scalar* cells = matrix.cell(listed != nullptr ? listed[i] : i, 0);
+      const auto factor = static_cast<Wider>(factors != nullptr ? factors[i] : 1);
+      if (matrix.column_stride == 1) {
+        Lanes<Wider>::pack_row(cells, centres, factor, matrix.columns, tile.row(i), ahead);
+        continue;
+      }
+      for (std::size_t j = 0; j < matrix.columns; ++j, cells += matrix.column_stride)
+        tile.row(i)[j] = static_cast<Real>((*cells - centres[j]) * factor);
     }
-    for (std::size_t next = 0; columns >= lanes && next < columns; next += lanes) {
-      // The last vector overlaps the one before.
-      const std::size_t first = std::min(next, columns - lanes);
-      for (std::size_t j = 0; j < lanes; ++j) {
-        row[first + j] = static_cast<Real>(source[first + j] - centres[first + j]) * factor;
+  }
+
+  /// The same for the first rows of a column-major matrix, a square at a time. It leaves out those
+  /// that fill no square, and returns how many it took.
+  template <class Scalar, class Wider>
+  static std::size_t pack_columns(const MatrixView<Scalar>& matrix, std::size_t count,
+                                  const Wider* centres, const double* factors, Tile<Real> tile) {
+    using Own = Lanes<Wider>;
+    if (matrix.columns < Own::lanes) return 0;
+    count -= count % Own::lanes;
+    for (std::size_t next = 0; next < matrix.columns; next += Own::lanes) {
+      const std::size_t j = std::min(next, matrix.columns - Own::lanes);
+      for (std::size_t i = 0; i < count; i += Own::lanes) {
+        const auto factor = factors != nullptr ? Own::load(factors + i) : Own::all(1);
+        typename Own::Reals square[Own::lanes];
+        SNAPML_UNROLL
+        for (std::size_t k = 0; k < Own::lanes; ++k) {
+          const Scalar* cells = matrix.cell(i, j + k);
+          __builtin_prefetch(cells + count, 0, 2);
+          square[k] = (Own::load(cells) - centres[j + k]) * factor;
+        }
+        Own::transpose(square);
+        SNAPML_UNROLL
+        for (std::size_t k = 0; k < Own::lanes; ++k) Own::store(square[k], tile.row(i + k) + j);
       }
     }
+    return count;
   }
 
   /// scores[k][i] is the product of row i with `coefficients`' row k. Rows go four at a time.
@@ -44,11 +75,12 @@ struct Dense {
   }
 
   /// Writes the sum of each row's squares times `scales`.
-  static void weigh_squares(Tile<const Real> rows, std::size_t count, Tile<const Real> scales,
+  template <class Cell>
+  static void weigh_squares(Tile<const Cell> rows, std::size_t count, Tile<const Real> scales,
                             double* sums) {
     Lookahead none;
     for (std::size_t i = 0; i < count; i += 4) {
-      multiply_four<1, true>(Tile<const Real>{rows.row(i), rows.stride}, scales, {sums + i, 0},
+      multiply_four<1, true>(Tile<const Cell>{rows.row(i), rows.stride}, scales, {sums + i, 0},
                              none);
     }
   }
@@ -80,17 +112,18 @@ struct Dense {
   /// Adds the transpose of `factors` times `rows` to `sums`. Both have `depth` rows. `items`, the
   /// width of `factors`, is 1 or is rounded up to a multiple of 4. If `upper`, what lies well below
   /// the diagonal is left out.
-  static void add_products(Tile<const Real> factors, std::size_t items, Tile<const Real> rows,
+  template <class Cell = Real>
+  static void add_products(Tile<const Real> factors, std::size_t items, Tile<const Cell> rows,
                            std::size_t width, std::size_t depth, Tile<double> sums, bool upper,
                            Lookahead& ahead) {
     const std::size_t most_vectors = items == 1 ? 4 : 3;
     for (std::size_t j = 0; j < width;) {
       const bool is_whole = j + most_vectors * lanes <= width;
       const std::size_t end = j + (is_whole ? most_vectors : 1) * lanes;
-      const Tile<const Real> panel{rows.cells + j, rows.stride};
+      const Tile<const Cell> panel{rows.cells + j, rows.stride};
       for (std::size_t k = 0; k < (upper ? std::min(items, end) : items); k += 4) {
-        const auto kernel = items == 1 ? (is_whole ? add_block<1, 4> : add_block<1, 1>)
-                                       : (is_whole ? add_block<4, 3> : add_block<4, 1>);
+        const auto kernel = items == 1 ? (is_whole ? add_block<1, 4, Cell> : add_block<1, 1, Cell>)
+                                       : (is_whole ? add_block<4, 3, Cell> : add_block<4, 1, Cell>);
         kernel({factors.cells + k, factors.stride}, panel, depth, {sums.row(k) + j, sums.stride},
                ahead);
       }
@@ -217,8 +250,8 @@ struct Dense {
     for (std::size_t k = 0; k < outputs; ++k) write_sums(&sums[4 * k], scores.row(k));
   }
 
-  template <std::size_t items, std::size_t vectors>
-  static void add_block(Tile<const Real> factors, Tile<const Real> rows, std::size_t depth,
+  template <std::size_t items, std::size_t vectors, class Cell>
+  static void add_block(Tile<const Real> factors, Tile<const Cell> rows, std::size_t depth,
                         Tile<double> sums, Lookahead& ahead) {
     Reals totals[items * vectors] = {};
     Lookahead own = ahead;

@@ -5,7 +5,7 @@
 #include <type_traits>
 
 #include "snapml/backend/cpu/feature_rows.hpp"
-#include "snapml/core/matrix_view.hpp"
+#include "snapml/core/sparse.hpp"
 
 namespace snapml::detail::cpu {
 
@@ -35,7 +35,7 @@ class DenseRows final : public FeatureRows {
   }
 
   ColumnMoments moments(Interval in_rows, std::span<const double> weights) const override {
-    Loader<Scalar> loader(*this, false);
+    Loader<Scalar> loader(*this, tile_width<Scalar>(instruction_set(), columns()), false);
     Vector sums(loader.width);
     Vector squares(loader.width);
     const Vector ones(chunk_rows, 1);
@@ -63,17 +63,18 @@ class DenseRows final : public FeatureRows {
   }
 
   void sweep(const Sweep& request, Runs runs) const override {
-    request.precise ? sweep_in<double>(request, runs) : sweep_in<float>(request, runs);
+    if (!request.precise) return sweep_in<float, float>(request, runs);
+    is_far_ ? sweep_in<double, double>(request, runs) : sweep_in<double, Scalar>(request, runs);
   }
 
-  void pack(std::size_t row, double factor, double* cells) const override {
-    copy_row(row, centres_, factor, cells);
-    cells[columns()] = factor;
+  void pack(std::span<const std::uint32_t> in_rows, const double* factors,
+            Tile<double> tile) const override {
+    pack_listed(in_rows, factors, tile);
   }
 
-  void pack(std::size_t row, double factor, float* cells) const override {
-    copy_row(row, centres_, static_cast<float>(factor), cells);
-    cells[columns()] = static_cast<float>(factor);
+  void pack(std::span<const std::uint32_t> in_rows, const double* factors,
+            Tile<float> tile) const override {
+    pack_listed(in_rows, factors, tile);
   }
 
   void prefetch(std::size_t row) const override {
@@ -91,7 +92,7 @@ class DenseRows final : public FeatureRows {
   }
 
   double dot_row(std::size_t row, const double* vector, double* scratch) const override {
-    copy_row(row, centres_, 1.0, scratch);
+    copy_block({row, row + 1}, centres_, nullptr, Tile<double>{scratch, 0});
     double product = 0;
     with_dense<double>(instruction_set(),
                        [&](auto dense) { product = dense.dot(scratch, vector, columns()); });
@@ -140,8 +141,8 @@ class DenseRows final : public FeatureRows {
     const std::size_t width;
     const std::size_t block_rows;
 
-    Loader(const DenseRows& source, bool centred)
-        : width(tile_width<Real>(source.instruction_set(), source.columns())),
+    Loader(const DenseRows& source, std::size_t padded_width, bool centred)
+        : width(padded_width),
           block_rows(source.matrix_.column_stride != 1
                          ? chunk_rows / 4
                          : std::clamp(std::bit_floor(24'000 / sizeof(Real) / width), 2 * group_rows,
@@ -156,7 +157,7 @@ class DenseRows final : public FeatureRows {
       }
       if (tile_.empty())
         tile_ = Buffer<Real>(std::min(block_rows, round_up(source_.rows(), 4)) * width, 0);
-      source_.copy_block(block, shifts_, Tile<Real>{tile_.data(), width});
+      source_.copy_block(block, shifts_, nullptr, Tile<Real>{tile_.data(), width});
       return {tile_.data(), width};
     }
 
@@ -166,6 +167,8 @@ class DenseRows final : public FeatureRows {
     bool centred_;
     Buffer<Real> tile_;
   };
+
+  bool is_by_column() const { return matrix_.row_stride == 1 && matrix_.column_stride != 1; }
 
   bool is_contiguous() const {
     return matrix_.column_stride == 1 && std::cmp_equal(matrix_.row_stride, columns());
@@ -180,23 +183,13 @@ class DenseRows final : public FeatureRows {
     return {matrix_.cell(block.begin, 0), columns()};
   }
 
-  /// A block's products with no copy of it, as for predictions. Returns false if it needs one.
-  bool multiply_in_place(Interval block, Tile<const double> coefficients, std::size_t outputs,
-                         Tile<double> scores) const {
-    const bool is_by_column = matrix_.row_stride == 1 && outputs == 1;
-    if (is_far_ || !(is_by_column || is_a_tile(block, coefficients.stride))) return false;
+  /// A single output's products with a block of a column-major matrix, without a copy of it.
+  void multiply_columns(Interval block, const double* coefficients, double* scores) const {
+    std::fill_n(scores, round_up(block.size(), 4), 0.0);
     with_dense<double>(instruction_set(), [&](auto dense) {
-      if (is_by_column) std::fill_n(scores.cells, round_up(block.size(), 4), 0.0);
-      for (std::size_t j = 0; is_by_column && j < columns(); ++j)
-        dense.add_scaled(coefficients.cells[j], matrix_.cell(block.begin, j), block.size(),
-                         scores.cells);
-      if (is_by_column) return;
-      const std::size_t rounds = outputs / 3 + outputs % 3;
-      Lookahead ahead =
-          lookahead(block, divide_up(block.size(), 4) * coefficients.stride / dense.lanes * rounds);
-      dense.multiply(in_place(block), block.size(), coefficients, outputs, scores, ahead);
+      for (std::size_t j = 0; j < columns(); ++j)
+        dense.add_scaled(coefficients[j], matrix_.cell(block.begin, j), block.size(), scores);
     });
-    return true;
   }
 
   /// Fetches the block after this one, over a kernel's `steps`.
@@ -206,45 +199,53 @@ class DenseRows final : public FeatureRows {
             block.size() * columns() * sizeof(Scalar) / steps};
   }
 
+  /// `factors` may be null.
   template <class Real>
-  void copy_row(std::size_t row, const Shifts& shifts, Real factor, Real* cells) const {
+  void copy_block(Interval block, const Shifts& shifts, const double* factors,
+                  Tile<Real> tile) const {
     const auto* own = shifts.template for_tiles_of<Real>();
-    if (matrix_.column_stride == 1) {
-      return with_dense<Real>(instruction_set(), [&](auto dense) {
-        dense.pack_row(matrix_.cell(row, 0), own, factor, columns(), cells);
-      });
-    }
-    for (std::size_t j = 0; j < columns(); ++j) {
-      cells[j] = static_cast<Real>(*matrix_.cell(row, j) - own[j]) * factor;
-    }
+    MatrixView<Scalar> from = matrix_;
+    from.values = matrix_.cell(block.begin, 0);
+    with_dense<Real>(instruction_set(), [&](auto dense) {
+      const std::size_t done =
+          is_by_column() ? dense.pack_columns(from, block.size(), own, factors, tile) : 0;
+      from.values = from.cell(done, 0);
+      dense.pack_rows(from, nullptr, block.size() - done, own,
+                      factors != nullptr ? factors + done : nullptr, {tile.row(done), tile.stride});
+    });
   }
 
   template <class Real>
-  void copy_block(Interval block, const Shifts& shifts, Tile<Real> tile) const {
-    if (matrix_.row_stride != 1 || matrix_.column_stride == 1) {
-      for (std::size_t i = 0; i < block.size(); ++i)
-        copy_row(block.begin + i, shifts, Real{1}, tile.row(i));
-      return;
+  void pack_listed(std::span<const std::uint32_t> listed, const double* factors,
+                   Tile<Real> tile) const {
+    const Interval span{listed.front(), listed.back() + std::size_t{1}};
+    if (span.size() == listed.size() && is_increasing(listed.data(), listed.size())) {
+      copy_block(span, centres_, factors, tile);
+    } else {
+      // These rows lie far apart, so the next few are fetched while some are copied.
+      for (std::size_t first = 0; first < listed.size(); first += 4) {
+        const std::size_t end = std::min(first + 4, listed.size());
+        for (std::size_t i = end; i < std::min(end + 4, listed.size()); ++i) prefetch(listed[i]);
+        with_dense<Real>(instruction_set(), [&](auto dense) {
+          dense.pack_rows(matrix_, &listed[first], end - first,
+                          centres_.template for_tiles_of<Real>(), factors + first,
+                          {tile.row(first), tile.stride});
+        });
+      }
     }
-    const auto* own = shifts.template for_tiles_of<Real>();
-    for (std::size_t j = 0; j < columns(); ++j) {
-      const Scalar* cells = matrix_.cell(block.begin, j);
-      const Scalar* upcoming = matrix_.cell(block.begin, std::min(j + 4, columns() - 1));
-      for (std::size_t i = 0; i < block.size(); i += cache_line / sizeof(Scalar))
-        __builtin_prefetch(upcoming + i);
-      for (std::size_t i = 0; i < block.size(); ++i)
-        tile.row(i)[j] = static_cast<Real>(cells[i] - own[j]);
-    }
+    for (std::size_t i = 0; i < listed.size(); ++i)
+      tile.row(i)[columns()] = static_cast<Real>(factors[i]);
   }
 
-  template <class Real>
+  /// Products are in `Real`, and the tiles that they read hold `Cell`.
+  template <class Real, class Cell>
   void sweep_in(const Sweep& request, Runs runs) const {
     const std::size_t outputs = request.outputs;
     const Vector none;
     const Vector& unshifted = is_far_ ? none : centres();
     const Vector intercepts = fold_intercepts(request.coefficients, outputs, unshifted);
-    Loader<Real> loader(*this, is_far_);
-    const std::size_t width = loader.width;
+    const std::size_t width = tile_width<Real>(instruction_set(), columns());
+    Loader<Cell> loader(*this, width, is_far_);
 
     // A row for each output, and one for the ruler.
     Buffer<Real> coefficients((outputs + 1) * width, 0);
@@ -256,6 +257,8 @@ class DenseRows final : public FeatureRows {
     std::copy(request.ruler.begin(), request.ruler.end(), &coefficients[outputs * width]);
 
     const bool adds_up = !request.gradient.empty();
+    const bool reads_columns =
+        is_by_column() && outputs == 1 && !adds_up && !is_far_ && request.leverages == nullptr;
     const std::size_t items = outputs == 1 ? 1 : round_up(outputs, 4);
     Buffer<double> values(outputs * chunk_rows, 0);
     Buffer<Real> factors(adds_up ? items * chunk_rows : 0, 0);
@@ -265,24 +268,23 @@ class DenseRows final : public FeatureRows {
     const std::size_t rounds = outputs / 3 + outputs % 3 + (adds_up ? divide_up(items, 3) : 0);
     runs.for_each_block(loader.block_rows, [&](Interval block) {
       const std::size_t count = block.size();
-      bool is_done = false;
-      if constexpr (std::is_same_v<Real, double>) {
-        is_done = !adds_up && request.leverages == nullptr &&
-                  multiply_in_place(block, {coefficients.data(), width}, outputs,
-                                    {values.data(), chunk_rows});
-      }
-      const Tile<const Real> tile = is_done ? Tile<const Real>{} : loader.load(block);
+      Tile<const Cell> tile{};
       Lookahead ahead;
-      with_dense<Real>(instruction_set(), [&](auto dense) {
-        if (is_done) return;
-        ahead = lookahead(block, divide_up(count, 4) * width / dense.lanes * rounds);
-        if (request.leverages != nullptr) {
-          dense.weigh_squares(tile, count, {&coefficients[outputs * width], width}, values.data());
-          std::copy_n(values.data(), count, request.leverages + block.begin);
-        }
-        dense.multiply(tile, count, {coefficients.data(), width}, outputs,
-                       {values.data(), chunk_rows}, ahead);
-      });
+      if (reads_columns) {
+        multiply_columns(block, request.coefficients.data(), values.data());
+      } else {
+        tile = loader.load(block);
+        with_dense<Real>(instruction_set(), [&](auto dense) {
+          ahead = lookahead(block, divide_up(count, 4) * width / dense.lanes * rounds);
+          if (request.leverages != nullptr) {
+            dense.weigh_squares(tile, count, {&coefficients[outputs * width], width},
+                                values.data());
+            std::copy_n(values.data(), count, request.leverages + block.begin);
+          }
+          dense.multiply(tile, count, {coefficients.data(), width}, outputs,
+                         {values.data(), chunk_rows}, ahead);
+        });
+      }
       for (std::size_t k = 0; k < outputs; ++k) {
         double* scores = &values[k * chunk_rows];
         for_each_index(

@@ -99,9 +99,11 @@ class Design {
       const double share =
           static_cast<double>(rows.size()) / static_cast<double>(features_->rows() + 1);
       const bool samples_rows = !ruler_.empty() && budget < static_cast<double>(features_->rows());
-      samples[part] = RowSelector(features_->instruction_set(), {rows, thinning_}, source,
-                                  samples_rows ? leverages_.data() : nullptr)
-                          .select(budget * share + 1, key.child(part));
+      const Runs runs{rows, thinning_};
+      samples[part] =
+          samples_rows ? RowSelector(features_->instruction_set(), runs, source, leverages_.data())
+                             .select(budget * share + 1, key.child(part))
+                       : rows_with_factors(runs, source);
     });
     for (const RowSample& sample : samples) taken += static_cast<double>(sample.rows.size());
     return gram_of(features_, samples, precise);
@@ -163,13 +165,17 @@ class Design {
     features_.run([&](std::size_t part, Interval rows) {
       Buffer<double> tile(depth * size);
       Runs{rows}.for_each_block(depth, [&](Interval block) {
-        for (std::size_t row = block.begin; row < block.end; ++row) {
-          double* cells = &tile[(row - block.begin) * size];
-          const double factor = std::sqrt(responses_.weight(row));
-          features_->pack(row, factor, cells + 1);
-          cells[0] = has_intercept ? factor : 0;
-          cells[size - 1] =
-              factor * (responses_.target({}, row) - responses_.offset({}, row) - target_shift);
+        std::array<std::uint32_t, depth> listed{};
+        std::array<double, depth> roots{};
+        for (std::size_t i = 0; i < block.size(); ++i) {
+          listed[i] = static_cast<std::uint32_t>(block.begin + i);
+          roots[i] = std::sqrt(responses_.weight(listed[i]));
+        }
+        features_->pack({listed.data(), block.size()}, roots.data(), Tile<double>{&tile[1], size});
+        for (std::size_t i = 0; i < block.size(); ++i) {
+          const double target = responses_.target({}, listed[i]) - responses_.offset({}, listed[i]);
+          tile[i * size] = has_intercept ? roots[i] : 0;
+          tile[i * size + size - 1] = roots[i] * (target - target_shift);
         }
         absorb_rows(triangles[part], tile.data(), block.size(), size);
       });

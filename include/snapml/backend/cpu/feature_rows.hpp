@@ -79,9 +79,11 @@ class FeatureRows {
 
   virtual void sweep(const Sweep& request, Runs runs) const = 0;
 
-  /// Writes a centred row and then a 1, all times `factor`.
-  virtual void pack(std::size_t row, double factor, double* cells) const = 0;
-  virtual void pack(std::size_t row, double factor, float* cells) const = 0;
+  /// Writes each centred row and then a 1, all times its factor.
+  virtual void pack(std::span<const std::uint32_t> rows, const double* factors,
+                    Tile<double> tile) const = 0;
+  virtual void pack(std::span<const std::uint32_t> rows, const double* factors,
+                    Tile<float> tile) const = 0;
   virtual void prefetch(std::size_t row) const = 0;
   /// Fetches what `prefetch` will have to read.
   virtual void prefetch_start(std::size_t /*row*/) const {}

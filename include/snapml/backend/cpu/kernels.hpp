@@ -15,6 +15,7 @@
 #include "snapml/backend/cpu/instruction_set.hpp"
 #include "snapml/backend/gradients.hpp"
 #include "snapml/backend/linear.hpp"
+#include "snapml/core/matrix_view.hpp"
 #include "snapml/math/losses.hpp"
 #include "snapml/math/sampling.hpp"
 #include "snapml/math/split_gain.hpp"

@@ -30,6 +30,32 @@ struct Lanes {
     }
   }
 
+  /// Writes (cells - centres) * factor. `Real` is to be the wider of the other two types. It
+  /// fetches what lies `ahead` cells further on.
+  template <class Scalar, class Cell>
+  static void pack_row(const Scalar* cells, const Real* centres, Real factor, std::size_t columns,
+                       Cell* row, std::size_t ahead) {
+    __builtin_prefetch(cells + ahead);
+    for (std::size_t j = 0; columns < lanes && j < columns; ++j)
+      row[j] = static_cast<Cell>((cells[j] - centres[j]) * factor);
+    for (std::size_t next = 0; columns >= lanes && next < columns; next += lanes) {
+      // The last vector overlaps the one before.
+      const std::size_t j = std::min(next, columns - lanes);
+      __builtin_prefetch(cells + j + ahead);
+      store((load(cells + j) - load(centres + j)) * factor, row + j);
+    }
+  }
+
+  /// Of as many vectors as there are lanes.
+  template <std::size_t gap = 1>
+  [[gnu::always_inline]] static void transpose(Reals* square) {
+    SNAPML_UNROLL
+    for (std::size_t i = 0; i < lanes; ++i) {
+      if ((i & gap) == 0) trade<gap>(square[i], square[i + gap], each);
+    }
+    if constexpr (2 * gap < lanes) transpose<2 * gap>(square);
+  }
+
   [[gnu::always_inline]] static Reals all(Real value) { return value - Reals{}; }
   [[gnu::always_inline]] static Reals lesser(const Reals& a, const Reals& b) {
     return a < b ? a : b;
@@ -94,6 +120,15 @@ struct Lanes {
  private:
   using Indices [[gnu::vector_size(vector_bytes)]] = BitsOf<Real>;
   static constexpr auto each = std::make_index_sequence<lanes>();
+
+  /// The lanes of `a` that have this bit trade places with those of `b` that lack it.
+  template <std::size_t gap, std::size_t... lane>
+  [[gnu::always_inline]] static void trade(Reals& a, Reals& b,
+                                           std::index_sequence<lane...> /*tag*/) {
+    const Reals low = SNAPML_SHUFFLE(Indices, a, b, (lane & gap ? lanes + lane - gap : lane)...);
+    b = SNAPML_SHUFFLE(Indices, a, b, (lane & gap ? lanes + lane : lane + gap)...);
+    a = low;
+  }
 
   template <bool takes_greater, std::size_t gap, std::size_t... lane>
   [[gnu::always_inline]] static Reals fold(const Reals& vector,

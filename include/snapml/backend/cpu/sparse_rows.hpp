@@ -80,11 +80,13 @@ class SparseFeatureRows final : public FeatureRows {
     if (!request.gradient.empty()) fold_gradient(request.gradient, outputs, unshifted_);
   }
 
-  void pack(std::size_t row, double factor, double* cells) const override {
-    expand(row, factor, cells);
+  void pack(std::span<const std::uint32_t> in_rows, const double* factors,
+            Tile<double> tile) const override {
+    for (std::size_t i = 0; i < in_rows.size(); ++i) expand(in_rows[i], factors[i], tile.row(i));
   }
-  void pack(std::size_t row, double factor, float* cells) const override {
-    expand(row, factor, cells);
+  void pack(std::span<const std::uint32_t> in_rows, const double* factors,
+            Tile<float> tile) const override {
+    for (std::size_t i = 0; i < in_rows.size(); ++i) expand(in_rows[i], factors[i], tile.row(i));
   }
 
   void prefetch(std::size_t row) const override { entries_.prefetch(row); }

@@ -17,19 +17,39 @@ struct RowSample {
   std::vector<double> factors;
 };
 
+inline RowSample rows_with_factors(Runs runs, FactorSource source) {
+  RowSample all;
+  const std::size_t most = runs.rows.size() / runs.thinning + chunk_rows;
+  all.rows = zeroed_vector<std::uint32_t>(most);
+  all.factors = zeroed_vector<double>(most);
+  std::size_t count = 0;
+  Chunk<double> factors{};
+  runs.for_each_block(chunk_rows, [&](Interval block) {
+    source(block, factors);
+    std::size_t at = count;
+    for (std::size_t i = 0; i < block.size(); ++i) {
+      all.rows[at] = static_cast<std::uint32_t>(block.begin + i);
+      all.factors[at] = factors[i];
+      at += factors[i] > 0 ? 1U : 0U;
+    }
+    count = at;
+  });
+  all.rows.resize(count);
+  all.factors.resize(count);
+  return all;
+}
+
 /// Takes about `budget` rows, each with a chance in proportion to its factor times its leverage,
 /// so that a row with a rare column is not missed. Rows without a factor are never taken.
 class RowSelector {
  public:
-  /// Without `leverages`, every row is taken.
   RowSelector(InstructionSet set, Runs runs, FactorSource source, const float* leverages)
       : set_(set), runs_(runs), source_(source), leverages_(leverages) {}
 
   RowSample select(double budget, RandomKey key) {
     key_ = key;
     double total = 0;
-    if (leverages_ != nullptr)
-      runs_.for_each_block(chunk_rows, [&](Interval block) { total += weigh(block); });
+    runs_.for_each_block(chunk_rows, [&](Interval block) { total += weigh(block); });
     // Rows above the threshold are certain. If they leave much of the budget unspent, it is
     // lowered.
     threshold_ = total / budget;
@@ -53,9 +73,8 @@ class RowSelector {
     std::fill(factors_.begin() + block.size(), factors_.end(), 0.0);
     double total = 0;
     with_kernels(set_, [&](auto kernels) {
-      total = kernels.weigh_rows(
-          factors_.data(), leverages_ != nullptr ? leverages_ + block.begin : no_leverages_.data(),
-          importances_.data(), run_totals_.data());
+      total = kernels.weigh_rows(factors_.data(), leverages_ + block.begin, importances_.data(),
+                                 run_totals_.data());
     });
     return total;
   }
@@ -91,7 +110,6 @@ class RowSelector {
   Runs runs_;
   FactorSource source_;
   const float* leverages_;
-  Chunk<float> no_leverages_{};
   Chunk<double> factors_{};
   Chunk<double> importances_{};
   /// Each is of every 32nd row, so that most rows are passed over eight at a time.
@@ -117,15 +135,16 @@ void add_gram(const SharedRows& features, std::span<const std::uint32_t> rows,
   const std::size_t stride = (divide_up(width, line) | 1) * line;
   const std::size_t depth = std::min(rows.size(), 768 / sizeof(Real));
   Buffer<Real> tile(depth * stride, 0);
+  std::array<double, 768 / sizeof(Real)> roots{};
   const double unit = *std::max_element(factors, factors + rows.size());
   for (std::size_t first = 0; first < rows.size(); first += depth) {
     const std::size_t count = std::min(depth, rows.size() - first);
-    for (std::size_t at = first; at < first + count; ++at) {
-      if (at + 4 < rows.size()) features->prefetch(rows[at + 4]);
+    for (std::size_t i = 0; i < count; ++i) {
       // Squares of anything smaller would be subnormal floats, which are slow.
-      const double factor = std::max(factors[at] / unit, sizeof(Real) == 4 ? 1e-16 : 0);
-      features->pack(rows[at], std::sqrt(factor), &tile[(at - first) * stride]);
+      const double own = factors[first + i];
+      roots[i] = own == unit ? 1 : std::sqrt(std::max(own / unit, sizeof(Real) == 4 ? 1e-16 : 0));
     }
+    features->pack(rows.subspan(first, count), roots.data(), Tile<Real>{tile.data(), stride});
     with_dense<Real>(features->instruction_set(), [&](auto dense) {
       Lookahead none;
       dense.add_products({tile.data(), stride}, gram.size(), {tile.data(), stride}, width, count,
@@ -140,23 +159,33 @@ void add_gram(const SharedRows& features, std::span<const std::uint32_t> rows,
 /// The sum over all the samples, on as many threads as have room for a matrix each.
 inline SquareMatrix gram_of(const SharedRows& features, const std::vector<RowSample>& samples,
                             bool precise) {
-  RowSample all;
-  for (const RowSample& sample : samples) {
-    all.rows.insert(all.rows.end(), sample.rows.begin(), sample.rows.end());
-    all.factors.insert(all.factors.end(), sample.factors.begin(), sample.factors.end());
-  }
+  std::size_t count = 0;
+  for (const RowSample& sample : samples) count += sample.rows.size();
   const std::size_t size = features->columns() + 1;
-  const double work = static_cast<double>(all.rows.size()) * features->costs(1).hessian_row;
+  const double work = static_cast<double>(count) * features->costs(1).hessian_row;
   const double worthwhile = std::min(work / static_cast<double>(8 * size * size + 50'000),
                                      4e7 / static_cast<double>(size * size));
   std::vector<SquareMatrix> grams(
       std::clamp<std::size_t>(static_cast<std::size_t>(worthwhile), 1, features.team().size()));
+  // Samples of about equal sizes are each a thread's share. Others are joined, and cut anew.
+  const auto is_fair = [&](const RowSample& own) {
+    return 10 * own.rows.size() * grams.size() <= 11 * count;
+  };
+  const bool are_shares =
+      samples.size() == grams.size() && std::all_of(samples.begin(), samples.end(), is_fair);
+  RowSample all;
+  for (const RowSample& sample : std::span(samples).first(are_shares ? 0 : samples.size())) {
+    all.rows.insert(all.rows.end(), sample.rows.begin(), sample.rows.end());
+    all.factors.insert(all.factors.end(), sample.factors.begin(), sample.factors.end());
+  }
   features.team().run(grams.size(), [&](std::size_t index, std::size_t) {
-    const Interval share = even_part(all.rows.size(), grams.size(), index);
-    const auto rows = std::span<const std::uint32_t>(all.rows).subspan(share.begin, share.size());
+    const RowSample& own = are_shares ? samples[index] : all;
+    const Interval share =
+        are_shares ? Interval{0, own.rows.size()} : even_part(count, grams.size(), index);
     grams[index] = SquareMatrix(size);
-    (precise ? add_gram<double> : add_gram<float>)(features, rows, all.factors.data() + share.begin,
-                                                   grams[index]);
+    (precise ? add_gram<double>
+             : add_gram<float>)(features, std::span(own.rows).subspan(share.begin, share.size()),
+                                own.factors.data() + share.begin, grams[index]);
   });
   for (std::size_t index = 1; index < grams.size(); ++index) {
     for (std::size_t i = 0; i < size; ++i)

@@ -13,18 +13,47 @@ static constexpr std::size_t group = vectors * Wide::lanes;
 template <class Scalar>
 static void fill(const MatrixView<Scalar>& matrix, Interval block, const double* origin,
                  double* __restrict tile) {
+  const bool is_whole = block.size() == group;
+  if (is_whole && matrix.column_stride == 1 && matrix.columns >= Wide::lanes)
+    return fill_by_squares(matrix, block.begin, origin, tile);
   const std::ptrdiff_t step = matrix.row_stride;
   for (std::size_t j = 0; j < matrix.columns; ++j, tile += group) {
     const Scalar* cells = matrix.cell(block.begin, j);
     const double shift = origin != nullptr ? origin[j] : 0;
-    if (block.size() < group) {
+    if (!is_whole) {
       for (std::size_t i = 0; i < block.size(); ++i)
         tile[i] = cells[static_cast<std::ptrdiff_t>(i) * step] - shift;
-      continue;
+    } else if (step == 1) {
+      for (std::size_t i = 0; i < group; i += Wide::lanes) {
+        __builtin_prefetch(cells + i + 2 * group);
+        Wide::store(Wide::load(cells + i) - shift, tile + i);
+      }
+    } else {
+      for (std::size_t i = 0; i < group; i += Wide::lanes)
+        Wide::store(gather(cells + static_cast<std::ptrdiff_t>(i) * step, step) - shift, tile + i);
     }
-    for (std::size_t i = 0; i < group; i += Wide::lanes) {
-      const Scalar* own = cells + static_cast<std::ptrdiff_t>(i) * step;
-      Wide::store((step == 1 ? Wide::load(own) : gather(own, step)) - shift, tile + i);
+  }
+}
+
+/// For a whole group of row-major rows. The last square overlaps the one before.
+template <class Scalar>
+static void fill_by_squares(const MatrixView<Scalar>& matrix, std::size_t first,
+                            const double* origin, double* __restrict tile) {
+  const std::size_t columns = matrix.columns;
+  const std::ptrdiff_t step = matrix.row_stride;
+  for (std::size_t i = 0; i < group; i += Wide::lanes) {
+    for (std::size_t next = 0; next < columns; next += Wide::lanes) {
+      const std::size_t j = std::min(next, columns - Wide::lanes);
+      const Reals shifts = origin != nullptr ? Wide::load(origin + j) : Reals{};
+      const Scalar* cells = matrix.cell(first + i, j);
+      Reals square[Wide::lanes];
+      SNAPML_UNROLL
+      for (std::size_t k = 0; k < Wide::lanes; ++k)
+        square[k] = Wide::load(cells + static_cast<std::ptrdiff_t>(k) * step) - shifts;
+      Wide::transpose(square);
+      SNAPML_UNROLL
+      for (std::size_t k = 0; k < Wide::lanes; ++k)
+        Wide::store(square[k], tile + (j + k) * group + i);
     }
   }
 }

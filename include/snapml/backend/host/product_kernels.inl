@@ -30,14 +30,7 @@ struct Products {
   /// Writes cells less centres. `Wider` is the wider of the other two types.
   template <class Scalar, class Wider>
   static void pack_row(const Scalar* cells, const Wider* centres, std::size_t columns, Real* row) {
-    using From = Lanes<Wider>;
-    for (std::size_t j = 0; columns < From::lanes && j < columns; ++j)
-      row[j] = static_cast<Real>(cells[j] - centres[j]);
-    for (std::size_t next = 0; columns >= From::lanes && next < columns; next += From::lanes) {
-      // The last vector overlaps the one before.
-      const std::size_t j = std::min(next, columns - From::lanes);
-      From::store(From::load(cells + j) - From::load(centres + j), row + j);
-    }
+    Lanes<Wider>::pack_row(cells, centres, 1, columns, row, 0);
   }
 
   /// Writes a sparse row times some lines.

@@ -7,11 +7,12 @@
 #include <vector>
 
 #include "snapml/backend/cpu/prediction/sweep_engine.hpp"
+#include "snapml/backend/cpu/prediction/zero_paths.hpp"
 #include "snapml/core/threads.hpp"
 
 namespace snapml::detail::cpu {
 
-enum class Engine { row_by_row, tree_by_tree, sweep };
+enum class Engine { row_by_row, tree_by_tree, sweep, zero_paths };
 
 struct PredictionRequest {
   int threads;
@@ -33,6 +34,7 @@ class TreePrediction {
 
   template <class Scalar>
   bool can_use(Engine engine, const MatrixView<Scalar>& matrix) {
+    if (engine == Engine::zero_paths) return matrix.is_sparse();
     if (engine == Engine::row_by_row || !matrix.is_sparse()) return true;
     if (engine == Engine::tree_by_tree) return false;
     const auto& all = crowns().crowns;
@@ -46,8 +48,9 @@ class TreePrediction {
     const Engine walk =
         matrix.is_sparse() || has_few_rows ? Engine::row_by_row : Engine::tree_by_tree;
     // Preparing the crowns takes about as long as walking a few hundred rows.
-    if (matrix.rows < (plans_ != nullptr ? 24 : 1024) || !can_use(Engine::sweep, matrix))
-      return walk;
+    if (matrix.rows < (plans_ != nullptr ? 24 : 1024)) return walk;
+    if (!can_use(Engine::sweep, matrix))
+      return ZeroPaths::suit(forest_) ? Engine::zero_paths : walk;
     if (2 * sweep_rows * crowns().columns.size() > most_line_bytes) return walk;
     return sweep_cost(matrix) < walk_cost() ? Engine::sweep : walk;
   }
@@ -61,10 +64,12 @@ class TreePrediction {
     const auto block_rows = [&](std::size_t most) {
       return divide_up(matrix.rows, round_up(divide_up(matrix.rows, most), team.size()));
     };
-    if (engine == Engine::row_by_row) {
+    if (engine == Engine::row_by_row || engine == Engine::zero_paths) {
+      const auto paths = engine == Engine::zero_paths ? zero_paths() : nullptr;
       team.run_blocks(matrix.rows, block_rows(std::max<std::size_t>(256, forest_.columns / 64)),
                       [&](Interval rows, std::size_t) {
-                        predict_row_by_row(forest_, plans_, matrix, rows, sink);
+                        paths ? paths->predict(forest_, matrix, rows, sink)
+                              : predict_row_by_row(forest_, plans_, matrix, rows, sink);
                       });
     } else if (engine == Engine::tree_by_tree) {
       // A block's cells share the second-level cache with a tree.
@@ -103,6 +108,11 @@ class TreePrediction {
       crowns_ = plans_ != nullptr ? plans_->batches.get(&tags[static_cast<std::size_t>(set_)], make)
                                   : make();
     return *crowns_;
+  }
+
+  std::shared_ptr<const ZeroPaths> zero_paths() const {
+    const auto make = [&] { return std::make_shared<const ZeroPaths>(forest_); };
+    return plans_ != nullptr ? plans_->sparse_batches.get(nullptr, make) : make();
   }
 
   /// Large trees are uneven, and their nodes are slower to fetch.
