@@ -13,12 +13,14 @@ if(SNAPML_TESTS)
   set_tests_properties("the example predict_only runs" PROPERTIES PASS_REGULAR_EXPRESSION "^20.5\n")
 endif()
 
-foreach(name IN ITEMS clusters custom_loss from_a_file generate_table lasso_path random_forest
-                      similar_documents thread_ranks)
+foreach(name IN ITEMS clusters custom_loss every_estimator from_a_file generate_table lasso_path
+                      random_forest similar_documents thread_ranks)
   snapml_program(example_${name} ${name}.cpp)
   if(SNAPML_TESTS)
     add_test(NAME "the example ${name} runs" COMMAND example_${name})
-    set_tests_properties("the example ${name} runs" PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
+    # Open MPI leaks.
+    set_tests_properties("the example ${name} runs" PROPERTIES
+      ENVIRONMENT "OMP_WAIT_POLICY=passive;ASAN_OPTIONS=detect_leaks=0")
   endif()
 endforeach()
 
@@ -34,7 +36,11 @@ endif()
 if(TARGET snapml_mpi)
   snapml_program(example_in_a_simulation in_a_simulation.cpp)
   target_link_libraries(example_in_a_simulation PRIVATE snapml::mpi)
+  target_link_libraries(example_every_estimator PRIVATE snapml::mpi)
+  target_compile_definitions(example_every_estimator PRIVATE WITH_MPI)
   if(SNAPML_TESTS)
+    snapml_add_mpi_test("every estimator's example runs" ${MPIEXEC_EXECUTABLE} -n 2
+                        $<TARGET_FILE:example_every_estimator>)
     snapml_add_mpi_test("the example learns" ${MPIEXEC_EXECUTABLE} -n 2
                         $<TARGET_FILE:example_in_a_simulation>)
     set_tests_properties("mpi/the example learns" PROPERTIES PASS_REGULAR_EXPRESSION "r2 0\\.9")

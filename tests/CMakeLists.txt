@@ -7,6 +7,7 @@ set(estimator_tests
   cart_test.cpp
   checkpoint_test.cpp
   common_checks_test.cpp
+  concurrency_test.cpp
   dbscan_test.cpp
   decomposition_test.cpp
   invariance_test.cpp
@@ -27,6 +28,7 @@ snapml_program(snapml_tests
   csv_test.cpp
   eigen_test.cpp
   files_on_ranks_test.cpp
+  manual_test.cpp
   math_test.cpp
   memory_test.cpp
   metrics_test.cpp
@@ -34,6 +36,14 @@ snapml_program(snapml_tests
   svmlight_test.cpp)
 target_link_libraries(snapml_tests PRIVATE Eigen3::Eigen)
 target_compile_definitions(snapml_tests PRIVATE SNAPML_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+foreach(page IN ITEMS clustering decomposition linear-models search snapboost trees-and-forests)
+  set(path ${PROJECT_SOURCE_DIR}/docs/${page}.md)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  file(READ ${path} text)
+  string(REGEX MATCH "```cpp\n([^`]*)```" block "${text}")
+  file(CONFIGURE OUTPUT manual/${page}.inc CONTENT "${CMAKE_MATCH_1}" @ONLY)
+endforeach()
+target_include_directories(snapml_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 # The library's own code is optimised in snapml::precompiled; the tests would only build slower.
 target_compile_options(snapml_tests PRIVATE -O0)
 # The sources use much the same templates, so together they build and lint several times sooner.
@@ -62,6 +72,10 @@ target_link_libraries(snapml_tests PRIVATE test_main)
 # Two tests at once, each spinning on all the cores, would wait for each other.
 set(test_properties SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 600 ENVIRONMENT OMP_WAIT_POLICY=passive)
 catch_discover_tests(snapml_tests PROPERTIES ${test_properties})
+
+# For ThreadSanitizer, which must have its own operator new.
+snapml_program(thread_tests EXCLUDE_FROM_ALL concurrency_test.cpp)
+target_link_libraries(thread_tests PRIVATE test_main)
 
 # scripts/fuzz.sh builds it, with clang.
 snapml_program(readers_fuzzer EXCLUDE_FROM_ALL fuzz/readers_fuzzer.cpp)
