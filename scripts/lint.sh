@@ -25,7 +25,7 @@ as_one() {
 }
 
 # Whole programs are too, each in a namespace, after all the headers that they include.
-programs() { sources 'examples/*.cpp' 'benchmarks/*.cpp' 'tests/fuzz/*.cpp'; }
+programs() { sources 'examples/*.cpp' 'benchmarks/*.cpp' 'tests/fuzz/*.cpp' 'tests/linking/*.cpp'; }
 {
   programs | xargs -0 grep -hE '^#include (<|"snapml/.*hpp)' | sort -u
   echo "#include \"$PWD/benchmarks/generated.hpp\""
