@@ -18,6 +18,7 @@ from .boosters import THREADS
 from .point_race import Ours, blobs
 from .races import log
 from .report import table
+from .sweep_entries import application
 
 ROWS = 100_000
 
@@ -50,11 +51,6 @@ ENTRANTS = [
     Entrant("DBSCAN", {"eps": 0.3}, "dbscan", {"eps": 0.3}),
     Entrant("NearestNeighbors", {}, "neighbors", {}),
 ]
-
-
-def application(model: Any) -> Callable[[Any], Any] | None:
-    names = [name for name in ("predict", "transform", "kneighbors") if hasattr(model, name)]
-    return getattr(model, names[0]) if names else None
 
 
 def against_cpp(python: Callable[[], Any], cpp: Callable[..., dict[str, float]]) -> str:

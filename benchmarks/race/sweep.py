@@ -2,9 +2,8 @@
 
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 from statistics import geometric_mean, median
 from typing import Any, NamedTuple
 
@@ -14,9 +13,13 @@ from sklearn.base import is_classifier
 from threadpoolctl import threadpool_limits
 
 from .boosters import THREADS
-from .python_race import application
 from .races import log
 from .report import table
+from .sweep_entries import ENTRIES, application, contestants, loss_of
+
+HELD_OUT = 5000
+# A peer with this many times our loss has not done the same work.
+WORST_LOSS = 1.25
 
 
 class Shape(NamedTuple):
@@ -44,7 +47,7 @@ def _one_hot(X: Any) -> Any:
 
 SHAPES = {
     "200 rows": Shape(rows=200),
-    "2M rows": Shape(rows=2_000_000, columns=10),
+    "10M rows": Shape(rows=10_000_000, columns=10),
     "3 columns": Shape(columns=3),
     "5,000 columns": Shape(rows=1000, columns=5000),
     "double": Shape(convert=np.float64),
@@ -57,26 +60,23 @@ SHAPES = {
     "one thread": Shape(threads=1),
 }
 
-_FOREST = {"n_estimators": 8, "random_state": 0}
-# For each class, its keywords and its module in scikit-learn and in oneDAL.
-ESTIMATORS: dict[str, tuple[dict[str, Any], str]] = {
-    "LogisticRegression": ({}, "linear_model"),
-    "LinearSVC": ({}, "svm"),
-    "LinearRegression": ({}, "linear_model"),
-    "Ridge": ({}, "linear_model"),
-    "Lasso": ({"alpha": 0.01}, "linear_model"),
-    "DecisionTreeClassifier": ({"max_depth": 12}, "tree"),
-    "RandomForestClassifier": (_FOREST, "ensemble"),
-    "RandomForestRegressor": (_FOREST | {"max_features": "sqrt"}, "ensemble"),
-    "SnapBoostClassifier": (
-        {"num_round": 20, "max_depth": 6, "subsample": 1, "colsample_bynode": 1},
-        "",
-    ),
-    "KMeans": ({"n_clusters": 20, "max_iter": 20, "tol": 0, "random_state": 0}, "cluster"),
-    "PCA": ({"n_components": 3}, "decomposition"),
-    "TruncatedSVD": ({"n_components": 2}, "decomposition"),
-    "NearestNeighbors": ({}, "neighbors"),
-}
+
+class Rows(NamedTuple):
+    X: Any
+    numbers: np.ndarray
+    labels: np.ndarray
+
+    def __call__(self, some: slice) -> "Rows":
+        return Rows(self.X[some], self.numbers[some], self.labels[some])
+
+    def target_of(self, model: Any) -> np.ndarray:
+        return self.labels if is_classifier(model) else self.numbers
+
+
+class Outcome(NamedTuple):
+    # To fit and, if it can, to predict.
+    seconds: list[float]
+    loss: float
 
 
 def applies(name: str, kind: str) -> bool:
@@ -85,89 +85,105 @@ def applies(name: str, kind: str) -> bool:
         "half missing": has_trees,
         "100 classes": name.endswith(("Classifier", "SVC")) or name == "LogisticRegression",
         "weighted": name not in ("PCA", "TruncatedSVD", "NearestNeighbors"),
-        # scikit-learn's would take minutes.
-        "2M rows": not name.startswith(("Random", "Decision")),
+        "10M rows": name != "DBSCAN",
     }.get(kind, True)
 
 
-def rows_of(shape: Shape) -> tuple[Any, np.ndarray, np.ndarray]:
-    """Correlated columns about several centres, with a noisy target and classes cut from it."""
+def rows_of(shape: Shape) -> tuple[Rows, Rows]:
+    """Correlated columns about several centres, with a noisy target and classes cut from it.
+
+    The second rows are held out.
+    """
     rng = np.random.default_rng(7)
+    count = shape.rows + HELD_OUT
     centres = rng.standard_normal((12, shape.columns), dtype=np.float32)
-    X = rng.standard_normal((shape.rows, shape.columns), dtype=np.float32)
-    X += centres[rng.integers(12, size=shape.rows)] + 0.5 * np.roll(X, 1, axis=1)
+    X = rng.standard_normal((count, shape.columns), dtype=np.float32)
+    X += centres[rng.integers(12, size=count)] + 0.5 * np.roll(X, 1, axis=1)
     y = X[:, :10] @ rng.standard_normal(min(shape.columns, 10)) + np.sin(X[:, 0]) * X[:, 1]
-    y += rng.standard_normal(shape.rows)
+    y += rng.standard_normal(count)
     cuts = np.quantile(y, np.arange(1, shape.classes) / shape.classes)
-    return shape.convert(X), y, np.searchsorted(cuts, y)
-
-
-def contestants(name: str, threads: int) -> Iterator[tuple[str, Any]]:
-    keywords, module = ESTIMATORS[name]
-    yield "snapml", getattr(import_module("pysnapml"), name)(n_jobs=threads, **keywords)
-    if not module:
-        same = {"n_estimators": 20, "max_depth": 6, "learning_rate": 0.1, "n_jobs": threads}
-        yield "XGBoost", import_module("xgboost").XGBClassifier(**same)
-        yield (
-            "LightGBM",
-            import_module("lightgbm").LGBMClassifier(**same, num_leaves=64, verbose=-1),
-        )
-        return
-    for who, package in ("scikit-learn", "sklearn"), ("oneDAL", "sklearnex"):
-        try:
-            peer = getattr(import_module(f"{package}.{module}"), name)(**keywords)
-        except (ImportError, AttributeError):
-            continue
-        yield who, peer.set_params(n_jobs=threads) if "n_jobs" in peer.get_params() else peer
+    every = Rows(X, y, np.searchsorted(cuts, y))
+    training, held_out = every(slice(shape.rows)), every(slice(shape.rows, None))
+    return training._replace(X=shape.convert(training.X)), held_out._replace(
+        X=shape.convert(held_out.X)
+    )
 
 
 def seconds(work: Callable[[], Any]) -> float:
     """After the last contestant's threads have gone to sleep. Short work is repeated."""
     time.sleep(0.1)
     runs: list[float] = []
-    while sum(runs) < 0.25 and len(runs) < 25:
+    while sum(runs) < 0.2 and len(runs) < 25:
         start = time.perf_counter()
         work()
         runs.append(time.perf_counter() - start)
     return median(runs)
 
 
-def leads(name: str, shape: Shape, data: tuple[Any, np.ndarray, np.ndarray]) -> list[float]:
-    """Over the fastest peer, in fitting and in predicting. A search's fit includes its queries."""
-    X, numbers, labels = data
-    weights = {"sample_weight": 0.5 + np.arange(shape.rows) % 7 / 4} if shape.is_weighted else {}
-    times: dict[str, list[float]] = {}
-    for who, model in contestants(name, shape.threads):
-        fit = partial(model.fit, X, labels if is_classifier(model) else numbers, **weights)
-        apply = application(model)
-        assert apply
+def try_out(model: Any, rows: Rows, held_out: Rows, is_weighted: bool) -> Outcome:
+    """A search's fit includes its queries."""
+    weights = {"sample_weight": 0.5 + np.arange(len(rows.labels)) % 7 / 4} if is_weighted else {}
+    fit = partial(model.fit, rows.X, rows.target_of(model), **weights)
+    if hasattr(model, "kneighbors"):
+        times = [seconds(lambda: fit().kneighbors(held_out.X[:1000]))]
+    else:
+        times = [seconds(fit)]
+        if apply := application(model):
+            times.append(seconds(partial(apply, rows.X)))
+    return Outcome(times, loss_of(model, held_out.X, held_out.target_of(model)))
+
+
+def race(name: str, shape: Shape, rows: Rows, held_out: Rows) -> dict[str, Outcome]:
+    """Ours comes first. Peers that refuse the rows are left out."""
+    outcomes = {}
+    for who, model in contestants(name, shape.threads, rows.X):
         try:
-            if name == "NearestNeighbors":
-                times[who] = [seconds(lambda: (fit(), apply(X[:1000])))]  # noqa: B023
-            else:
-                times[who] = [seconds(fit), seconds(partial(apply, X))]
+            outcomes[who] = try_out(model, rows, held_out, shape.is_weighted)
         except (ValueError, TypeError, AttributeError):
             if who == "snapml":
                 raise
-    log(name, {who: [round(1e3 * each, 2) for each in own] for who, own in times.items()})
-    ours = times.pop("snapml")
-    return list(np.min(list(times.values()), axis=0) / ours)
+    log(
+        name,
+        {
+            who: (np.round(own.seconds, 5).tolist(), round(own.loss, 4))
+            for who, own in outcomes.items()
+        },
+    )
+    return outcomes
+
+
+class Cell(NamedTuple):
+    leads: list[float]
+    # Ours, over that of the peer that fits the fastest.
+    loss_ratio: float
+
+    @staticmethod
+    def of(outcomes: dict[str, Outcome]) -> "Cell":
+        ours, *peers = outcomes.values()
+        peers = [peer for peer in peers if peer.loss <= WORST_LOSS * ours.loss] or peers
+        leads = np.min([peer.seconds for peer in peers], axis=0) / ours.seconds
+        return Cell(list(leads), ours.loss / min(peers).loss)
+
+    def __str__(self) -> str:
+        text = ", ".join(f"**{lead:.2f}**" if lead < 1 else f"{lead:.1f}" for lead in self.leads)
+        return text + (f" ({self.loss_ratio - 1:+.0%})" if self.loss_ratio > 1.03 else "")
 
 
 def run() -> str:
-    results: dict[str, dict[str, list[float]]] = {name: {} for name in ESTIMATORS}
+    results: dict[str, dict[str, Cell]] = {name: {} for name in ENTRIES}
     for kind, shape in SHAPES.items():
         log(kind)
         data = rows_of(shape)
         with threadpool_limits(shape.threads), warnings.catch_warnings(action="ignore"):
-            for name in filter(partial(applies, kind=kind), ESTIMATORS):
-                results[name][kind] = leads(name, shape, data)
+            for name in filter(partial(applies, kind=kind), ENTRIES):
+                results[name][kind] = Cell.of(race(name, shape, *data))
 
-    def cell(own: list[float]) -> str:
-        return ", ".join(f"**{lead:.1f}**" if lead < 1 else f"{lead:.1f}" for lead in own)
-
-    rows = [[name, *(cell(own.get(kind, [])) for kind in SHAPES)] for name, own in results.items()]
-    every = [lead for own in results.values() for pair in own.values() for lead in pair]
-    behind = f"{sum(lead < 1 for lead in every)} of {len(every)} leads are under 1"
-    summary = f"The geometric mean is **{geometric_mean(every):.1f}x**, and {behind}."
+    rows = [[name, *(str(own.get(kind, "")) for kind in SHAPES)] for name, own in results.items()]
+    cells = [cell for own in results.values() for cell in own.values()]
+    leads = [lead for cell in cells for lead in cell.leads]
+    summary = (
+        f"The geometric mean is **{geometric_mean(leads):.1f}x**, and "
+        f"{sum(lead < 1 for lead in leads)} of {len(leads)} leads are under 1. Our loss is "
+        f"{geometric_mean(cell.loss_ratio for cell in cells):.3f} of the peer's."
+    )
     return f"{table(['Lead in fit, prediction', *SHAPES], rows)}\n\n{summary}"
