@@ -7,7 +7,7 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE core/module.cpp core/da
 # Parsing the headers takes longer than most of these do.
 set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(_core PRIVATE snapml::precompiled)
-snapml_warnings(_core)
+snapml_settings(_core)
 install(TARGETS _core LIBRARY DESTINATION pysnapml)
 
 if(TARGET snapml_cuda)
@@ -23,6 +23,6 @@ if(TARGET snapml_mpi)
   nanobind_add_module(_mpi NB_SUPPRESS_WARNINGS NOMINSIZE mpi.cpp)
   target_link_libraries(_mpi PRIVATE snapml::mpi)
   set_target_properties(_mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-  snapml_warnings(_mpi)
+  snapml_settings(_mpi)
   install(TARGETS _mpi LIBRARY DESTINATION pysnapml)
 endif()

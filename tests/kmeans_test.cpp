@@ -169,6 +169,30 @@ TEST_CASE("KMeans predicts its labels with few centres and with many, in either 
   }
 }
 
+TEST_CASE("KMeans predicts the nearer centre where floats cannot tell, at any scale") {
+  const Numbers corners =
+      generate(3 * 70, [](std::size_t at) { return std::sin(double(at * at)); });
+  Random random(2);
+  // Each row is a hair's breadth off the midpoint of the first two centres.
+  const Numbers shares = generate(100, [&](std::size_t) { return 0.5 + 1e-9 * random.normal(); });
+  const Numbers between = generate(100 * 70, [&](std::size_t at) {
+    return std::lerp(corners[at % 70], corners[70 + at % 70], shares[at / 70]);
+  });
+  for (const Backend& backend : backend_variants()) {
+    for (const auto& placing : {std::pair{1.0, 0.0}, {1, 1e4}, {1e-30, 0}, {1e30, 0}}) {
+      const auto placed = [&](const Numbers& values) {
+        return table(70, generate(values.size(), [&](std::size_t at) {
+                       return values[at] * placing.first + placing.second;
+                     }));
+      };
+      const auto model = KMeans<double>({.n_clusters = 3}, backend).fit(placed(corners));
+      CAPTURE(placing.first, placing.second);
+      const Dataset<double> rows = placed(between);
+      CHECK(model.predict(rows) == plain_labels(as_table(rows), model.cluster_centers()));
+    }
+  }
+}
+
 TEST_CASE("seeding and restarts find separate blobs") {
   const auto rows = five_blobs(100, 20);
   for (const std::int64_t seed : {0, 1, 2}) {

@@ -135,6 +135,31 @@ TEST_CASE("least squares on many more columns than rows gives the shortest solut
   CHECK(model.model().outcome.solver == Solver::newton);
 }
 
+TEST_CASE("ridge on fewer rows than columns needs no iteration, whatever the weights") {
+  const Shape shape{.rows = 40, .columns = 900, .correlation = 0.5};
+  const auto check = [&]<class Scalar>(Dataset<Scalar> data, bool has_intercept) {
+    data.weights = generate(shape.rows, [](std::size_t row) { return double(row % 4) * 0.75; });
+    data.offsets = generate(shape.rows, [](std::size_t row) { return double(row % 3) * 0.5; });
+    LinearRegression<Scalar> model({.regularizer = 3, .fit_intercept = has_intercept});
+    CAPTURE(sizeof(Scalar), has_intercept);
+    CHECK(audit(model.fit(data), data).violation < 1e-8);
+    CHECK(model.model().outcome.iterations == 0);
+  };
+  for (const bool has_intercept : {false, true}) {
+    check(linear_table<float>(shape), has_intercept);
+    check(linear_table<double>(shape), has_intercept);
+  }
+}
+
+TEST_CASE("least squares on wide rows that repeat gives the shortest solution") {
+  const Dataset<double> independent = linear_table({.rows = 20, .columns = 400});
+  Numbers values = cells(independent);
+  std::copy_n(&values[0], 400, &values[400]);
+  const Dataset<double> data = table(400, values, numbers(independent.targets));
+  LinearRegression<double> model({.regularizer = 0, .tol = 1e-12});
+  CHECK(largest_difference(model.fit(data).coef().values, shortest_solution(data)) < 1e-6);
+}
+
 TEST_CASE("the direct solver's triangle has the columns' scatters") {
   for (const Shape& shape : {Shape{.rows = 50}, Shape{.rows = 9000, .columns = 40}}) {
     const Dataset<double> data = linear_table(shape);

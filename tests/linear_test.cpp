@@ -201,6 +201,33 @@ TEST_CASE("categories are one-hot encoded, and a missing or new one sets none") 
   check_error("column 'size' is missing", [&] { model.predict_row(Numbers{2, missing}); });
 }
 
+TEST_CASE("of several classes, the one with the greatest raw score is predicted") {
+  const Dataset<double> data = linear_table({.columns = 70, .classes = 7});
+  for (const Backend& backend : backend_variants()) {
+    const auto model = LogisticRegression<double>({.fit_intercept = false}, backend).fit(data);
+    const auto slopes = model.coef();
+    Numbers apart(slopes.row(0).begin(), slopes.row(0).end());
+    detail::add_scaled(-1, slopes.row(1), apart);
+    // On these rows the first two classes all but tie.
+    Numbers values = cells(data);
+    for (std::size_t row = 0; row < data.rows(); row += 2) {
+      const std::span own(&values[70 * row], 70);
+      detail::add_scaled((1e-9 - 1) * detail::dot(own, apart) / detail::dot(apart, apart), apart,
+                         own);
+    }
+    const Dataset<double> rows = table(70, values);
+    const Table scores = model.predict_raw(rows);
+    const Numbers expected = generate(scores.rows, [&](std::size_t row) {
+      const auto own = scores.row(row);
+      return model.classes()[std::size_t(std::max_element(own.begin(), own.end()) - own.begin())];
+    });
+    CHECK(model.predict(rows) == expected);
+    CHECK(model.predict(by_columns(rows)) == expected);
+    values.back() = missing;
+    check_error("row 299 of column 69", [&] { model.predict(table(70, values)); });
+  }
+}
+
 TEST_CASE("normalize scales each row to length 1, in training and in prediction") {
   const Dataset<double> data = table(2, {3, 4, 0, 0, -5, 12, 2, 0}, {1, 2, 3, 4});
   const Dataset<double> scaled =

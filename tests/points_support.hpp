@@ -57,16 +57,6 @@ Table as_table(const Dataset<Scalar>& data) {
   return {data.rows(), data.columns(), cells(data)};
 }
 
-template <class Scalar>
-Dataset<Scalar> by_columns(const Dataset<Scalar>& data) {
-  const Numbers values = generate(data.rows() * data.columns(), [&](std::size_t i) {
-    return *data.features.cell(i % data.rows(), i / data.rows());
-  });
-  Dataset<Scalar> result = table<Scalar>(data.columns(), values, numbers(data.targets));
-  result.features = {result.features.values, data.rows(), data.columns(), Order::column_major};
-  return result;
-}
-
 /// For the inner product, its negative, so that less is always nearer.
 inline double plain_distance(std::span<const double> one, std::span<const double> other,
                              Distance distance = Distance::euclidean) {

@@ -111,6 +111,16 @@ Numbers cells(const Dataset<Scalar>& data) {
 
 inline Numbers numbers(const Values& values) { return {values.begin(), values.end()}; }
 
+template <class Scalar>
+Dataset<Scalar> by_columns(const Dataset<Scalar>& data) {
+  const Numbers values = generate(data.rows() * data.columns(), [&](std::size_t i) {
+    return *data.features.cell(i % data.rows(), i / data.rows());
+  });
+  Dataset<Scalar> result = table<Scalar>(data.columns(), values, numbers(data.targets));
+  result.features = {result.features.values, data.rows(), data.columns(), Order::column_major};
+  return result;
+}
+
 inline double largest_difference(const Numbers& a, const Numbers& b) {
   if (a.size() != b.size()) return infinity;
   double largest = 0;
@@ -222,10 +232,6 @@ inline std::string repeated(const std::string& text, std::size_t times) {
   return all;
 }
 
-inline bool contains(const std::string& text, const std::string& part) {
-  return text.find(part) != std::string::npos;
-}
-
 /// Checks that `work` throws a snapml::Error whose message has `expected` in it.
 inline void check_error(const std::string& expected, const std::function<void()>& work) {
   std::string message = "(no error)";
@@ -235,7 +241,7 @@ inline void check_error(const std::string& expected, const std::function<void()>
     message = error.what();
   }
   CAPTURE(message, expected);
-  CHECK(contains(message, expected));
+  CHECK(message.contains(expected));
 }
 
 /// A new folder that is removed with all that is in it.

@@ -71,7 +71,6 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): the 
   nb::set_leak_warnings(false);
   NumPy::get();
   module.attr("version") = SNAPML_VERSION;
-  module.attr("has_cuda") = has_cuda;
   bind_fits(module);
   bind_data(module);
   bind_linear_models(module);

@@ -55,12 +55,10 @@ struct Predictor {
         return pick_classes(classes, model.classes.size(), 1, place,
                             [&](std::size_t) { return *model.class_list().find_number(label); });
       }
-      const Table scores =
-          self.apply(data, place, [&](const auto& fitted) { return fitted.predict_raw(data); });
-      return pick_classes(classes, model.classes.size(), scores.rows, place,
-                          [loss = model.loss, first = scores.values.data()](std::size_t row) {
-                            return loss.likeliest_class(first + row * loss.outputs);
-                          });
+      const std::vector<std::uint16_t> positions = self.apply(
+          data, place, [&](const auto& fitted) { return fitted.predict_positions(data); });
+      return pick_classes(classes, model.classes.size(), positions.size(), place,
+                          [first = positions.data()](std::size_t row) { return first[row]; });
     });
   }
 

@@ -8,7 +8,6 @@ _Array = NDArray[Any]
 _Neighbors = tuple[_Array, _Array, _Array]
 
 version: str
-has_cuda: bool
 
 class InputError(ValueError): ...
 

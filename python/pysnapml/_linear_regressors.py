@@ -65,14 +65,20 @@ class LinearRegression(_LeastSquares, linear_model.LinearRegression):
     def _solve(self, run: Run, values: dict[str, Any], rows: Labelled, earlier: Any) -> Any:
         if run.ranks is not None or issparse(rows.X) or rows.has_categories:
             return super()._solve(run, values, rows, earlier)
+        # By default a column counts however small it is beside the others.
+        keeps_all = not self._is_patch and self.tol == defaults_of(self._theirs)["tol"]
         if is_tall := len(rows.y) > rows.X.shape[1]:
-            model, self._root = self._train(
-                run, values | {"solver": "direct"}, rows.data, None, True
-            )
-            # By default a column counts however small it is beside the others.
-            if not self._is_patch and self.tol == defaults_of(self._theirs)["tol"]:
+            model, root = self._train(run, values | {"solver": "direct"}, rows.data, None, True)
+            if keeps_all:
+                self._root = root
                 return model
-            singular = svdvals(self.__dict__.pop("_root"))
+            singular = svdvals(root)
+        elif keeps_all:
+            # Rows that are far from depending on each other need no iteration.
+            model, root = self._train(run, values | {"max_iter": 1}, rows.data, None, True)
+            if root is not None and len(root) == len(rows.y) and not model.shortfall:
+                self._root = root
+                return model
         if not is_tall or singular[-1] <= self.tol * singular[0]:
             model, singular = self._train(run, values, rows.data, self.tol, by=_core.fit_shortest)
         self.singular_ = singular.astype(rows.X.dtype)

@@ -138,6 +138,14 @@ struct MatrixView {
     return view;
   }
 
+  /// Of a dense matrix.
+  MatrixView transposed() const {
+    MatrixView view = *this;
+    std::swap(view.rows, view.columns);
+    std::swap(view.row_stride, view.column_stride);
+    return view;
+  }
+
   static MatrixView csr(std::size_t row_count, std::size_t column_count, IndexView row_starts,
                         IndexView column_indices, const Scalar* entries) {
     MatrixView view(entries, row_count, column_count);
@@ -207,6 +215,9 @@ struct RowView {
 
   RowView(const Scalar* row) : values(row) {}
   RowView(const Scalar* row, std::size_t length) : values(row), size(length) {}
+  /// Of a dense matrix.
+  RowView(const MatrixView<Scalar>& matrix, std::size_t row)
+      : values(matrix.cell(row, 0)), size(matrix.columns), stride(matrix.column_stride) {}
 
   template <class Row>
   requires requires(const Row& row) {

@@ -20,12 +20,16 @@ class Scorer : public Base {
   /// The scores before the link, with the dataset's offsets if it has any.
   Table predict_raw(const Rows<Scalar>& rows) const {
     const auto& fitted = this->model();
-    const Dataset<Scalar>& data = this->backend().template admit<Scalar>(rows);
-    check_offsets(data.rows(), fitted.loss.outputs, data.offsets);
-    return raw_scores(this->backend(), fitted, conform(data, fitted.schema));
+    return raw_scores(this->backend(), fitted, conformed(rows));
   }
 
  protected:
+  Dataset<Scalar> conformed(const Rows<Scalar>& rows) const {
+    const Dataset<Scalar>& data = this->backend().template admit<Scalar>(rows);
+    check_offsets(data.rows(), this->model().loss.outputs, data.offsets);
+    return conform(data, this->model().schema);
+  }
+
   /// Calls `work` for runs of the rows. A small batch does not pay for a thread team.
   void for_each_run(std::size_t rows, FunctionRef<void(Interval)> work) const {
     constexpr std::size_t run = 4096;
@@ -82,14 +86,29 @@ class Classifier : public Scorer<Base> {
 
   /// For each row, the likeliest of `classes()`.
   std::vector<double> predict(const Rows<Scalar>& rows) const {
-    const Table scores = this->predict_raw(rows);
-    const SupervisedModel& model = this->model();
-    auto labels = zeroed_vector<double>(scores.rows);
-    this->for_each_run(labels.size(), [&](Interval some) {
-      for (std::size_t row = some.begin; row < some.end; ++row)
-        labels[row] = model.classes[model.loss.likeliest_class(scores.row(row).data())];
+    const std::vector<std::uint16_t> positions = predict_positions(rows);
+    auto labels = zeroed_vector<double>(positions.size());
+    this->for_each_run(labels.size(), [&, known = classes().data()](Interval some) {
+      for (std::size_t row = some.begin; row < some.end; ++row) labels[row] = known[positions[row]];
     });
     return labels;
+  }
+
+  /// The same, as positions in `classes()`.
+  std::vector<std::uint16_t> predict_positions(const Rows<Scalar>& rows) const {
+    const auto& model = this->model();
+    const Dataset<Scalar> data = this->conformed(rows);
+    if constexpr (requires { model.pick_classes(this->backend().host(), data); }) {
+      if (model.can_pick_classes(data)) return model.pick_classes(this->backend().host(), data);
+    }
+    const Table scores = raw_scores(this->backend(), model, data);
+    auto positions = zeroed_vector<std::uint16_t>(scores.rows);
+    this->for_each_run(scores.rows, [&](Interval some) {
+      const Loss loss = model.loss;
+      for (std::size_t row = some.begin; row < some.end; ++row)
+        positions[row] = static_cast<std::uint16_t>(loss.likeliest_class(scores.row(row).data()));
+    });
+    return positions;
   }
 
   double predict_row(RowView<Scalar> row) const {

@@ -99,10 +99,14 @@ struct FeatureMap {
     return normalizes != 0 && squares != 0 ? 1 / std::sqrt(squares) + 0 * squares : 1;
   }
 
+  bool changes_rows(const Schema& schema) const {
+    return has_categories(schema) || normalizes != 0 || !fills.empty();
+  }
+
   /// The data with encoded features. It is copied only if encoding changes it.
   template <class Scalar>
   Dataset<Scalar> encoded(const Schema& schema, const Dataset<Scalar>& data) const {
-    if (!has_categories(schema) && normalizes == 0 && fills.empty()) return data;
+    if (!changes_rows(schema)) return data;
     Dataset<Scalar> result = data.on_host().with_whole_rows();
     const MatrixView<Scalar> matrix = result.features;
     Vector factors(matrix.rows);

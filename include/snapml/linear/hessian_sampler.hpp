@@ -52,8 +52,8 @@ class HessianSampler {
   bool fits(HessianShape shape) const {
     const auto outputs = static_cast<double>(outputs_);
     // This one is singular, and its steps would stray from the shortest solution.
-    if (objective_.loss.is_quadratic() && objective_.penalty.is_none() &&
-        problem_.rows + 1 < width_ && !is_required_)
+    if (objective_.loss.is_quadratic() && objective_.penalty.is_none() && problem_.is_wide() &&
+        !is_required_)
       return false;
     if (shape == HessianShape::whole) return is_required_ || width_ * outputs <= largest_hessian;
     return width_ * width_ * outputs <= largest_hessian * largest_hessian;

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "snapml/backend/host/few_targets.hpp"
 #include "snapml/linear/linear_function.hpp"
 #include "snapml/linear/linear_parameters.hpp"
 
@@ -82,6 +83,35 @@ struct LinearModel : detail::SupervisedModel {
   template <class Backend, class Scalar>
   void add_scores(const Backend& backend, const Dataset<Scalar>& rows, Table& scores) const {
     function.add_scores(backend, schema, rows, scores);
+  }
+
+  /// Whether the rows are dense, plain and enough to pay for `pick_classes`.
+  template <class Scalar>
+  bool can_pick_classes(const Dataset<Scalar>& rows) const {
+    return loss.outputs > 1 && rows.rows() >= 64 && rows.offsets.empty() &&
+           !rows.features.is_sparse() && rows.features.download == nullptr &&
+           function.map.components == 0 && !function.map.changes_rows(schema);
+  }
+
+  /// The position of each row's likeliest class, without a table of all the scores.
+  template <class Scalar>
+  std::vector<std::uint16_t> pick_classes(const detail::Host& host,
+                                          const Dataset<Scalar>& rows) const {
+    const auto slope_of = [&](std::size_t k, std::size_t j) {
+      return function.coefficients[j * loss.outputs + k];
+    };
+    const auto settle = [&](std::size_t row) {
+      const RowView<Scalar> cells(rows.features, row);
+      for (std::size_t j = 0; j < schema.columns; ++j) {
+        if (!std::isfinite(cells[j])) function.map.check_cells(schema, rows);
+      }
+      std::vector<double> scores(loss.outputs);
+      write_scores(cells, 0, scores);
+      return loss.likeliest_class(scores.data());
+    };
+    return detail::greatest_lines<std::uint16_t>(
+        host, {rows, schema.columns}, {std::vector<float>(schema.columns), intercept(), slope_of},
+        settle);
   }
 
   /// One row's raw scores, for the outputs from `first` on.

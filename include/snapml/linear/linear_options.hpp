@@ -20,8 +20,9 @@ struct LinearOptions {
   Checkpoint checkpoint{};
   /// A warm start, which is used if it has as many coefficients. It cannot change the optimum.
   const LinearModel* continue_from = nullptr;
-  /// If it is set, the direct solver leaves an upper triangle there. Without a penalty, that has
-  /// the singular values of the weighted features, centred if there is an intercept.
+  /// If it is set, a solver that factorises the features' or the rows' products leaves a square
+  /// matrix there. Without a penalty, that has the singular values of the weighted features,
+  /// centred if there is an intercept.
   Table* gram_root = nullptr;
 };
 

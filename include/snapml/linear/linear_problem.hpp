@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "snapml/backend/linear.hpp"
-#include "snapml/core/matrix_view.hpp"
+#include "snapml/core/points.hpp"
 #include "snapml/core/schema.hpp"
 #include "snapml/training/column_moments.hpp"
 
@@ -25,6 +25,7 @@ class LinearProblem {
  public:
   const Backend& backend;
   Communicator& ranks;
+  AnyMatrix features;
   Responses responses;
   typename Backend::Design design;
   std::size_t own_rows;
@@ -55,6 +56,7 @@ class LinearProblem {
                 bool intercept, FunctionRef<void()> refuse_cells)
       : backend(given_backend),
         ranks(given_ranks),
+        features(matrix),
         responses(given),
         design(backend.make_design(matrix, column_count, given)),
         own_rows(matrix.rows),
@@ -72,6 +74,9 @@ class LinearProblem {
     return {sum_real(ranks, own.pass), max_over(ranks, own.hessian_row),
             max_over(ranks, own.factorisation)};
   }
+
+  /// Whether the rows are too few to settle the coefficients and the intercept.
+  bool is_wide() const { return rows < static_cast<double>(columns); }
 
   /// Whether a solve to this relative gap has to start in doubles. Sparse products always are.
   bool needs_doubles(double aim) const { return is_sparse || exceeds_floats || aim < 1e-7; }

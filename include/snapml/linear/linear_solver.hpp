@@ -10,6 +10,7 @@
 #include "snapml/linear/newton_solver.hpp"
 #include "snapml/linear/proximal_steps.hpp"
 #include "snapml/linear/quasi_newton_steps.hpp"
+#include "snapml/linear/row_products.hpp"
 
 namespace snapml::detail {
 
@@ -61,6 +62,10 @@ class LinearSolver {
 
     if (solver_ == Solver::direct) {
       solve_least_squares(coefficients, convergence);
+    } else if (!is_warm && suits_row_products(aim) &&
+               solve_by_row_products(problem_, penalty_.l2, coefficients)) {
+      solver_ = Solver::newton;
+      solve_primal(coefficients, true, convergence);
     } else if (!is_dual()) {
       solve_primal(coefficients, is_warm, convergence);
     } else if (!solve_dual(coefficients, is_warm, convergence)) {
@@ -89,7 +94,7 @@ class LinearSolver {
           gram_cost(problem_.rows) < std::max(2 * costs_.pass, penalty_.is_none() ? 5e9 : 1e7);
       // With too few rows that takes QR, and conjugate gradients soon find the same answer for
       // less.
-      const bool is_wide = penalty_.is_none() && problem_.rows + 1 < unknowns_ && unknowns_ > 300;
+      const bool is_wide = penalty_.is_none() && problem_.is_wide() && unknowns_ > 300;
       if (is_cheap && !is_wide && unknowns_ <= largest_hessian) return Solver::direct;
     }
     const double hessian_cost = gram_cost(std::min(problem_.rows, 8 * unknowns_));
@@ -113,6 +118,14 @@ class LinearSolver {
         solve_if_well_conditioned(problem_, std::min(passes, 60.0), coefficients, convergence))
       return;
     solve_directly(problem_, penalty_.l2, insists, coefficients, convergence);
+  }
+
+  /// The products cost a pass for every 18 rows, and iterating some 30 passes for each digit.
+  bool suits_row_products(double aim) const {
+    const double most_rows = std::min<double>(largest_hessian, -18 * 30 * std::log10(aim));
+    return loss_.is_quadratic() && penalty_.l1 == 0 && !parameters_.solver && !parameters_.dual &&
+           problem_.ranks.size() == 1 && !problem_.is_sparse && problem_.is_wide() &&
+           problem_.rows < most_rows;
   }
 
   bool is_dual() const {

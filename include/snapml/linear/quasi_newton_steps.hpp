@@ -110,7 +110,7 @@ class QuasiNewtonSteps final : public StepSource {
   /// by its own variance would scatter those equal eigenvalues, so only the largest are scaled.
   /// Least squares scales none, which leads it to the shortest of its many solutions.
   double least_variance() const {
-    if (problem_.rows >= static_cast<double>(problem_.columns)) return 0;
+    if (!problem_.is_wide()) return 0;
     Vector variances = problem_.variances;
     if (objective_.penalty.l2 == 0) {
       return objective_.loss.is_quadratic() ? *std::max_element(variances.begin(), variances.end())

@@ -83,16 +83,17 @@ class EdgeChooser {
     for (const Distinct& distinct : distinct_) total += std::min(distinct.mass, heavy);
     double light_mass = 0;
     double below = 0;
+    const double per_total = 1 / total;
     std::size_t heavy_values = 0;
     for (Distinct& distinct : distinct_) {
       distinct.is_heavy = distinct.mass >= heavy;
       heavy_values += distinct.is_heavy ? 1 : 0;
       const double mass = std::min(distinct.mass, heavy);
-      const double rank = (below + mass / 2) / total;
+      const auto rank = static_cast<float>((below + mass / 2) * per_total);
       below += mass;
       // Neighbouring ranks lie far apart in the tails, so those get narrower bins.
       distinct.mass =
-          distinct.is_heavy ? 0 : mass * (1 + 0.25 / std::sqrt(rank * (1 - rank) + 1e-4));
+          distinct.is_heavy ? 0 : mass * (1 + 0.25F / std::sqrt(rank * (1 - rank) + 1e-4F));
       light_mass += distinct.mass;
     }
     return cut(bins, heavy_values, light_mass);

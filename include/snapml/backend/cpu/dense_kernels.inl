@@ -116,18 +116,20 @@ struct Dense {
   static void add_products(Tile<const Real> factors, std::size_t items, Tile<const Cell> rows,
                            std::size_t width, std::size_t depth, Tile<double> sums, bool upper,
                            Lookahead& ahead) {
-    const std::size_t most_vectors = items == 1 ? 4 : 3;
-    for (std::size_t j = 0; j < width;) {
-      const bool is_whole = j + most_vectors * lanes <= width;
-      const std::size_t end = j + (is_whole ? most_vectors : 1) * lanes;
-      const Tile<const Cell> panel{rows.cells + j, rows.stride};
+    static constexpr std::array of_one{add_block<1, 1, Cell>, add_block<1, 2, Cell>,
+                                       add_block<1, 3, Cell>, add_block<1, 4, Cell>};
+    static constexpr std::array of_four{add_block<4, 1, Cell>, add_block<4, 2, Cell>,
+                                        add_block<4, 3, Cell>};
+    const std::size_t most_vectors = items == 1 ? of_one.size() : of_four.size();
+    // The narrow panel comes first, where a triangle has the fewest rows.
+    for (std::size_t j = 0, end = 0; j < width; j = end) {
+      const std::size_t vectors = ((width - j) / lanes - 1) % most_vectors + 1;
+      const auto kernel = items == 1 ? of_one[vectors - 1] : of_four[vectors - 1];
+      end = j + vectors * lanes;
       for (std::size_t k = 0; k < (upper ? std::min(items, end) : items); k += 4) {
-        const auto kernel = items == 1 ? (is_whole ? add_block<1, 4, Cell> : add_block<1, 1, Cell>)
-                                       : (is_whole ? add_block<4, 3, Cell> : add_block<4, 1, Cell>);
-        kernel({factors.cells + k, factors.stride}, panel, depth, {sums.row(k) + j, sums.stride},
-               ahead);
+        kernel({factors.cells + k, factors.stride}, {rows.cells + j, rows.stride}, depth,
+               {sums.row(k) + j, sums.stride}, ahead);
       }
-      j = end;
     }
   }
 
@@ -251,24 +253,38 @@ struct Dense {
   }
 
   template <std::size_t items, std::size_t vectors, class Cell>
+  [[gnu::always_inline]] static void add_row(const Real* factors, const Cell* row, Reals* totals) {
+    SNAPML_UNROLL
+    for (std::size_t k = 0; k < items; ++k) {
+      SNAPML_UNROLL
+      for (std::size_t v = 0; v < vectors; ++v)
+        totals[k * vectors + v] += factors[k] * load(row + v * lanes);
+    }
+  }
+
+  template <std::size_t items, std::size_t vectors, class Cell>
   static void add_block(Tile<const Real> factors, Tile<const Cell> rows, std::size_t depth,
                         Tile<double> sums, Lookahead& ahead) {
-    Reals totals[items * vectors] = {};
+    // A few sums would wait for themselves, so the rows take turns at several sets of them.
+    constexpr std::size_t size = items * vectors;
+    constexpr std::size_t sets = size <= 2 ? 4 : size <= 4 ? 2 : 1;
+    Reals totals[sets][size] = {};
     Lookahead own = ahead;
-    for (std::size_t i = 0; i < depth; ++i) {
-      own.advance();
+    std::size_t i = 0;
+    for (; i + sets <= depth; i += sets) {
       SNAPML_UNROLL
-      for (std::size_t k = 0; k < items; ++k) {
-        SNAPML_UNROLL
-        for (std::size_t v = 0; v < vectors; ++v) {
-          totals[k * vectors + v] += factors.row(i)[k] * load(rows.row(i) + v * lanes);
-        }
+      for (std::size_t set = 0; set < sets; ++set) {
+        own.advance();
+        add_row<items, vectors>(factors.row(i + set), rows.row(i + set), totals[set]);
       }
     }
+    for (; i < depth; ++i) add_row<items, vectors>(factors.row(i), rows.row(i), totals[0]);
     ahead = own;
     SNAPML_UNROLL
-    for (std::size_t at = 0; at < items * vectors; ++at) {
-      add_to(totals[at], sums.row(at / vectors) + at % vectors * lanes);
+    for (std::size_t at = 0; at < size; ++at) {
+      SNAPML_UNROLL
+      for (std::size_t set = 1; set < sets; ++set) totals[0][at] += totals[set][at];
+      add_to(totals[0][at], sums.row(at / vectors) + at % vectors * lanes);
     }
   }
 };

@@ -259,13 +259,18 @@ class DenseRows final : public FeatureRows {
     const bool adds_up = !request.gradient.empty();
     const bool reads_columns =
         is_by_column() && outputs == 1 && !adds_up && !is_far_ && request.leverages == nullptr;
+    // A solver's first pass, which is a third of a quick fit, has nothing to multiply by.
+    const auto slopes = request.coefficients.first(columns() * outputs);
+    const bool is_constant =
+        adds_up && std::all_of(slopes.begin(), slopes.end(), std::logical_not());
     const std::size_t items = outputs == 1 ? 1 : round_up(outputs, 4);
     Buffer<double> values(outputs * chunk_rows, 0);
     Buffer<Real> factors(adds_up ? items * chunk_rows : 0, 0);
     Vector sums(adds_up ? items * width : 0);
     Vector totals(outputs);
     // About how many steps the two kernels take for each four vectors of a block.
-    const std::size_t rounds = outputs / 3 + outputs % 3 + (adds_up ? divide_up(items, 3) : 0);
+    const std::size_t rounds =
+        (is_constant ? 0 : outputs / 3 + outputs % 3) + (adds_up ? divide_up(items, 3) : 0);
     runs.for_each_block(loader.block_rows, [&](Interval block) {
       const std::size_t count = block.size();
       Tile<const Cell> tile{};
@@ -281,6 +286,9 @@ class DenseRows final : public FeatureRows {
                                 values.data());
             std::copy_n(values.data(), count, request.leverages + block.begin);
           }
+          for (std::size_t k = 0; is_constant && k < outputs; ++k)
+            std::fill_n(&values[k * chunk_rows], round_up(count, 4), 0.0);
+          if (is_constant) return;
           dense.multiply(tile, count, {coefficients.data(), width}, outputs,
                          {values.data(), chunk_rows}, ahead);
         });

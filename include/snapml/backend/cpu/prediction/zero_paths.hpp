@@ -13,6 +13,7 @@ namespace snapml::detail::cpu {
 class ZeroPaths {
  public:
   /// Whether a row of zeros goes far enough down the trees to pay for the turns off its path.
+  /// Several trees can also be walked side by side, which is harder to beat.
   static bool suit(const ForestView& forest) {
     std::size_t steps = 0;
     for (std::size_t tree = 0; tree < forest.trees; ++tree) {
@@ -21,7 +22,7 @@ class ZeroPaths {
         return 0.0;
       });
     }
-    return steps > 40 * forest.trees;
+    return steps > (forest.trees < 4 ? 8 : 40) * forest.trees;
   }
 
   /// Every node gets a place on one path, and a tree's places are those of its nodes.
