@@ -1,8 +1,18 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 
 file(STRINGS include/snapml/core/version.hpp version_line REGEX "define SNAPML_VERSION")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(snapml VERSION ${version} LANGUAGES CXX)
+
+set(oldest_GNU 16)
+set(oldest_Clang 22)
+set(oldest ${oldest_${CMAKE_CXX_COMPILER_ID}})
+# Cross compilers lag behind, and the tests on other processors need them.
+if(oldest AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS oldest AND NOT CMAKE_CROSSCOMPILING)
+  message(FATAL_ERROR "snapml needs GCC ${oldest_GNU} or clang ${oldest_Clang}, and "
+                      "${CMAKE_CXX_COMPILER} is version ${CMAKE_CXX_COMPILER_VERSION}")
+endif()
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 option(SNAPML_CUDA "Build snapml::cuda if the CUDA toolkit is found" ON)
 option(SNAPML_MPI "Offer snapml::mpi if MPI is found" ON)
@@ -32,6 +42,7 @@ find_package(OpenMP COMPONENTS CXX)
 
 add_library(snapml INTERFACE)
 add_library(snapml::snapml ALIAS snapml)
+# The headers must also suit nvcc, which stops at C++20.
 target_compile_features(snapml INTERFACE cxx_std_20)
 target_include_directories(snapml INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
@@ -48,7 +59,7 @@ target_link_libraries(snapml_precompiled PUBLIC snapml)
 target_compile_definitions(snapml_precompiled PUBLIC SNAPML_PRECOMPILED)
 set_target_properties(snapml_precompiled PROPERTIES POSITION_INDEPENDENT_CODE ON
                                                     CXX_VISIBILITY_PRESET hidden)
-snapml_warnings(snapml_precompiled)
+snapml_settings(snapml_precompiled)
 
 if(SNAPML_MPI)
   find_package(MPI QUIET COMPONENTS CXX)

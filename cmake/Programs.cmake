@@ -1,6 +1,7 @@
 # Settings for what this project compiles itself. None of them reaches users of the headers.
 
-function(snapml_warnings target)
+function(snapml_settings target)
+  target_compile_features(${target} PRIVATE cxx_std_23)
   set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wconversion $<$<BOOL:${SNAPML_WERROR}>:-Werror>)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
 endfunction()
@@ -8,7 +9,7 @@ endfunction()
 function(snapml_program target)
   add_executable(${target} ${ARGN})
   target_link_libraries(${target} PRIVATE snapml::precompiled)
-  snapml_warnings(${target})
+  snapml_settings(${target})
 endfunction()
 
 # Ranks spin while they wait, so such a test has the machine to itself. Open MPI leaks.

@@ -7,7 +7,7 @@ target_link_libraries(snapml_cuda_trainers PUBLIC snapml)
 target_include_directories(snapml_cuda_trainers PRIVATE .)
 set_target_properties(snapml_cuda_trainers PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(snapml_cuda_trainers PRIVATE -fno-semantic-interposition)
-snapml_warnings(snapml_cuda_trainers)
+snapml_settings(snapml_cuda_trainers)
 
 # Adds the kernels to a target. Parsing the headers takes longer than most of them do, so each
 # folder's are joined into one source with the given extension.
@@ -35,9 +35,9 @@ if(NOT CMAKE_CUDA_COMPILER)
   message(STATUS "nvcc was not found, so snapml::cuda is not built")
   return()
 endif()
-find_package(CUDAToolkit 12.8 QUIET)
-if(NOT CUDAToolkit_FOUND OR CMAKE_VERSION VERSION_LESS 3.25.1)
-  message(STATUS "snapml::cuda is not built: it needs CUDA 12.8 and CMake 3.25.1, or later ones")
+find_package(CUDAToolkit 13.0 QUIET)
+if(NOT CUDAToolkit_FOUND)
+  message(STATUS "snapml::cuda is not built: it needs CUDA 13.0 or later")
   return()
 endif()
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
@@ -53,7 +53,7 @@ target_include_directories(snapml_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS
 target_link_libraries(snapml_cuda PRIVATE ${CMAKE_DL_LIBS})
 # A program's own copies of inline functions may be unoptimised, and must not replace the library's.
 target_link_options(snapml_cuda PRIVATE LINKER:-Bsymbolic-functions)
-snapml_warnings(snapml_cuda)
+snapml_settings(snapml_cuda)
 target_compile_options(snapml_cuda PRIVATE
   "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--extended-lambda;--expt-relaxed-constexpr;--threads=0>"
   "$<$<COMPILE_LANGUAGE:CUDA>:-Xptxas=--warn-on-spills>"

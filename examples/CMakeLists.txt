@@ -6,7 +6,7 @@ set_target_properties(example_quickstart PROPERTIES EXCLUDE_FROM_ALL ON)
 # So does this one, from the light header.
 add_executable(example_predict_only predict_only.cpp)
 target_link_libraries(example_predict_only PRIVATE snapml::snapml)
-snapml_warnings(example_predict_only)
+snapml_settings(example_predict_only)
 if(SNAPML_TESTS)
   add_test(NAME "the example predict_only runs"
            COMMAND example_predict_only ${PROJECT_SOURCE_DIR}/tests/data/v2-forest.model 3 0)
@@ -30,7 +30,7 @@ snapml_program(example_split_rows split_rows.cpp)
 if(TARGET snapml_cuda)
   add_executable(example_on_a_gpu on_a_gpu.cpp)
   target_link_libraries(example_on_a_gpu PRIVATE snapml::cuda)
-  snapml_warnings(example_on_a_gpu)
+  snapml_settings(example_on_a_gpu)
 endif()
 
 if(TARGET snapml_mpi)

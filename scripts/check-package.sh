@@ -20,7 +20,7 @@ g++ -std=c++20 -O2 -fopenmp -Wall -Wextra -Werror -I prefix/include main.cpp -o 
 build_with() {
   mkdir "$1"
   cat >"$1/CMakeLists.txt" <<EOF
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(user LANGUAGES CXX)
 $2
 add_executable(main ../main.cpp)
@@ -63,7 +63,7 @@ nvcc -std=c++20 -Werror all-warnings -I with-cuda/include "$root/examples/rows_o
 compiling=$!
 mkdir cuda-user
 cat >cuda-user/CMakeLists.txt <<EOF
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(user LANGUAGES CXX)
 find_package(snapml 0.1 REQUIRED COMPONENTS cuda)
 add_executable(main "$root/examples/on_a_gpu.cpp")

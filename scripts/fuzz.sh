@@ -11,9 +11,9 @@ readers=("${@:2}")
 ((${#readers[@]} > 0)) || readers=(model checkpoint csv snap svmlight)
 build=$PWD/build-fuzz
 
-scripts/install-packages.sh catch2 clang libclang-rt-dev libeigen3-dev
-cmake -S . -B "$build" -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None -DSNAPML_TESTS=ON \
-  -DSNAPML_CUDA=OFF -DSNAPML_EMULATOR=OFF -DCMAKE_DISABLE_FIND_PACKAGE_OpenMP=ON \
+scripts/install-packages.sh catch2 clang-22 libclang-rt-22-dev libeigen3-dev
+cmake -S . -B "$build" -DCMAKE_CXX_COMPILER="$PWD/scripts/clang.sh" -DCMAKE_BUILD_TYPE=None \
+  -DSNAPML_TESTS=ON -DSNAPML_CUDA=OFF -DSNAPML_EMULATOR=OFF -DCMAKE_DISABLE_FIND_PACKAGE_OpenMP=ON \
   -DCMAKE_CXX_FLAGS="-O1 -D_GLIBCXX_ASSERTIONS -fsanitize=fuzzer-no-link,address,undefined \
     -fno-sanitize-recover=all" >/dev/null
 cmake --build "$build" --parallel "$(nproc)" --target readers_fuzzer

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Installs the Debian or Ubuntu packages that are missing: those that the snapml program needs, and
-# any more that are named.
+# any more that are named. The compiler and CMake are not among them, for theirs may be too old.
 set -euo pipefail
 
-wanted=(g++ cmake make libcli11-dev nlohmann-json3-dev libarchive-dev zlib1g-dev
-  libopenmpi-dev openmpi-bin "$@")
+wanted=(make libcli11-dev nlohmann-json3-dev libarchive-dev zlib1g-dev libopenmpi-dev openmpi-bin
+  "$@")
 if ! command -v apt-get >/dev/null; then
   echo "This is not Debian or Ubuntu. If the build fails, install the like of: ${wanted[*]}" >&2
   exit 0

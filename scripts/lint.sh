@@ -1,20 +1,23 @@
 #!/usr/bin/env bash
-# Checks format and style. It needs clang-format, clang-tidy, and a Python with ruff, mypy and
+# Checks format and style. It needs clang-format-22, clang-tidy-22, and a Python with ruff, mypy and
 # nanobind; .ci/run installs them.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 sources() { git ls-files -z --cached --others --exclude-standard "$@"; }
 
-sources '*.hpp' '*.cpp' '*.inl' '*.cu' '*.cuh' '*.h' | xargs -0 clang-format --dry-run --Werror
+sources '*.hpp' '*.cpp' '*.inl' '*.cu' '*.cuh' '*.h' | xargs -0 clang-format-22 --dry-run --Werror
 sources '*.sh' .ci/run | xargs -0 shellcheck
 ruff format --check --quiet
 ruff check --quiet
 mypy
+python3 scripts/check_includes.py
 
 cmake -S . -B build-lint -DSNAPML_TESTS=ON -DSNAPML_BENCHMARKS=ON -DSNAPML_PYTHON=ON \
   -DPython_EXECUTABLE="$(command -v python3)" \
   -Dnanobind_DIR="$(python3 -m nanobind --cmake_dir)" >/dev/null
+
+tidy=(clang-tidy-22 --quiet --extra-arg=--gcc-install-dir="$(dirname "$(g++ -print-libgcc-file-name)")")
 
 # Most of the time goes on the headers, so a target's sources are checked as one.
 as_one() {
@@ -28,7 +31,7 @@ as_one() {
 programs() { sources 'examples/*.cpp' 'benchmarks/*.cpp' 'tests/fuzz/*.cpp' 'tests/linking/*.cpp'; }
 {
   programs | xargs -0 grep -hE '^#include (<|"snapml/.*hpp)' | sort -u
-  echo "#include \"$PWD/benchmarks/generated.hpp\""
+  echo "#include \"$PWD/benchmarks/gpu/timing.hpp\""
   number=0
   programs | while read -rd '' file; do
     # A program may open our namespaces, and must find there what it would outside its own.
@@ -38,7 +41,7 @@ programs() { sources 'examples/*.cpp' 'benchmarks/*.cpp' 'tests/fuzz/*.cpp' 'tes
   done
 } >build-lint/programs.cpp
 read -ra mpi_flags < <(mpicxx --showme:compile)
-clang-tidy --quiet build-lint/programs.cpp -- -std=c++20 -fopenmp -Wno-return-type \
+"${tidy[@]}" build-lint/programs.cpp -- -std=c++23 -fopenmp -Wno-return-type \
   -DSNAPML_PRECOMPILED -DOMPI_SKIP_MPICXX -Iinclude -Ibenchmarks "${mpi_flags[@]}" \
   -isystem "$(dirname "$(command -v nvcc)")/../include" &
 checking_programs=$!
@@ -52,5 +55,5 @@ checking_programs=$!
   sources '*.cpp' ':!tests' ':!tools/snapml' ':!src' ':!examples' ':!benchmarks' ':!python/core' \
     ':!cuda/trainers.cpp' | tr '\0' '\n'
   sources 'tests/cuda/*.cpp' | tr '\0' '\n'
-} | xargs -L 1 -P "$(nproc)" clang-tidy -p build-lint --quiet
+} | xargs -L 1 -P "$(nproc)" "${tidy[@]}" -p build-lint
 wait "$checking_programs"

@@ -9,8 +9,9 @@ SNAPML_BUILD_DIR=build-sanitized scripts/test.sh -DSNAPML_EXAMPLES=OFF -DSNAPML_
     -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all" "$@"
 
 # LLVM's OpenMP tells ThreadSanitizer about its barriers, and GCC's does not.
-scripts/install-packages.sh clang libclang-rt-dev libomp-dev
-cmake -S . -B build-threads -DCMAKE_CXX_COMPILER=clang++ -DSNAPML_TESTS=ON -DSNAPML_CUDA=OFF \
-  -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -gline-tables-only -fsanitize=thread" "$@"
+scripts/install-packages.sh clang-22 libclang-rt-22-dev libomp-22-dev
+cmake -S . -B build-threads -DCMAKE_CXX_COMPILER="$PWD/scripts/clang.sh" -DSNAPML_TESTS=ON \
+  -DSNAPML_CUDA=OFF -DCMAKE_BUILD_TYPE=None \
+  -DCMAKE_CXX_FLAGS="-O1 -gline-tables-only -fsanitize=thread" "$@"
 cmake --build build-threads --parallel "$(nproc)" --target thread_tests
 TSAN_OPTIONS=ignore_noninstrumented_modules=1 OMP_WAIT_POLICY=passive build-threads/tests/thread_tests

@@ -56,7 +56,7 @@ else()
   add_library(test_main STATIC catch2_main.cpp)
   target_link_libraries(test_main PUBLIC Catch2::Catch2)
   target_compile_definitions(test_main PUBLIC SNAPML_CATCH2_V2)
-  target_compile_features(test_main PRIVATE cxx_std_20)
+  target_compile_features(test_main PRIVATE cxx_std_23)
   target_compile_options(test_main PRIVATE -O0)
 endif()
 

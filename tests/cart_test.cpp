@@ -341,8 +341,8 @@ TEST_CASE("a tree as text and as a graph shows users' names as text") {
         "    3) coat not in {<b>&lt;}: class cat 100% (weight 2)\n"
         "    4) coat in {<b>&lt;}: class x\" 100% (weight 1)\n"
         "  2) a\"\\ b > 2 or missing: class dog 100% (weight 4)\n");
-  CHECK(contains(tree.export_graphviz(), R"(0 [label="a\"\\ b <= 2"];)"));
-  CHECK(contains(tree.export_graphviz(), "{<b>&amp;lt;}"));
+  CHECK(tree.export_graphviz().contains(R"(0 [label="a\"\\ b <= 2"];)"));
+  CHECK(tree.export_graphviz().contains("{<b>&amp;lt;}"));
   CHECK(tree.apply(data).values == std::vector<std::uint32_t>{3, 3, 4, 2, 2, 2, 2});
 }
 

@@ -157,7 +157,7 @@ TEMPLATE_LIST_TEST_CASE("a bad cell on one rank is an error on all", "", Cases) 
     try {
       TestType::make().fit(own, {.communicator = &ranks});
     } catch (const Error& error) {
-      threw[ranks.rank()] = contains(error.what(), "row 1");
+      threw[ranks.rank()] = std::string(error.what()).contains("row 1");
     }
   });
   CHECK((threw[0] && threw[1]));

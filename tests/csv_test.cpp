@@ -227,7 +227,7 @@ TEMPLATE_TEST_CASE("a written table reads back exactly", "", float, double) {
   data.schema.column_names = {"a,b", "say \"c\"", "d"};
   data.schema.categories = {{}, {"-", "=1+1", "a\tb", "line\nbreak", "x,y", "é"}, {}};
   const std::string text = written(data, GENERATE(FileFormat::csv, FileFormat::tsv));
-  CHECK(contains(text, "'=1+1"));
+  CHECK(text.contains("'=1+1"));
   const Dataset<TestType> back = parse<TestType>(text, {.target = "target"});
   CHECK((cells(back) == cells(data)));
   CHECK((numbers(back.targets) == numbers(data.targets)));

@@ -41,7 +41,7 @@ void check_as_one_process(const std::string& text, const LoadOptions& options = 
                           const std::string& error = "") {
   const std::string alone = read_on_ranks(1, {text}, options).outcome;
   CAPTURE(text.substr(0, 100), alone.substr(1, 200));
-  CHECK((error.empty() ? alone.starts_with("\x89SNAP") : contains(alone, error)));
+  CHECK((error.empty() ? alone.starts_with("\x89SNAP") : alone.contains(error)));
   for (const std::size_t count : {2U, 3U, 7U}) {
     const std::string together = read_on_ranks(count, {text}, options).outcome;
     CAPTURE(count, together.substr(1, 200));
@@ -101,8 +101,8 @@ TEST_CASE("ranks with files of their own agree on what they hold") {
   check_joins({"0 1:1\n", "0 1:1\n"}, "0 1:1\n0 1:1\n");
   check_joins({"", written(parse<float>("c,y\nred,a\n", {.target = "y"}), FileFormat::snap)},
               "c,y\nred,a\n");
-  CHECK(contains(read_on_ranks(2, {"a,y\n1,2\n", "b,y\n1,2\n"}, {}).outcome, "has other columns"));
-  CHECK(contains(read_on_ranks(2, {"a,y\n1,2\n", "1 2:3\n"}, {}).outcome, "looks like svmlight"));
+  CHECK(read_on_ranks(2, {"a,y\n1,2\n", "b,y\n1,2\n"}, {}).outcome.contains("has other columns"));
+  CHECK(read_on_ranks(2, {"a,y\n1,2\n", "1 2:3\n"}, {}).outcome.contains("looks like svmlight"));
 }
 
 TEST_CASE("a file is shared if its name and content are the same, in whatever folder") {

@@ -167,7 +167,7 @@ TEST_CASE("bad data on one rank is an error on every rank") {
     }
   });
   for (const std::string& message : messages)
-    CHECK(contains(message, "the target of row 1 is nan"));
+    CHECK(message.contains("the target of row 1 is nan"));
 }
 
 TEST_CASE("one rank's callback cancels all ranks in the same round") {

@@ -41,7 +41,7 @@ class Shell : public Folder {
     CAPTURE(command, result.err);
     CHECK(result.status != 0);
     CHECK(result.out.empty());
-    CHECK(contains(result.err, expected));
+    CHECK(result.err.contains(expected));
   }
 };
 
@@ -67,7 +67,7 @@ TEST_CASE("the tool trains, evaluates, predicts and describes") {
   CHECK(json_number(trained.out, "rounds") == 20);
   CHECK(json_number(trained.out, "threads") == 1);
   CHECK(json_number(trained.out, "peak_memory_mb") > 0);
-  CHECK(contains(trained.out, to_string(best_instruction_set())));
+  CHECK(trained.out.contains(to_string(best_instruction_set())));
   CHECK(json_number(shell.output("snapml evaluate pets.model pets.csv --json"), "accuracy") == 1);
   CHECK(shell.output("snapml predict pets.model pets.csv") ==
         "prediction\n" + repeated("\"cat, tame\"\nbird\nfish\n\"cat, tame\"\n", 10));
@@ -174,8 +174,7 @@ TEST_CASE("the tool trains trees and forests, and shows their trees and leaves")
   CHECK(json_number(forest, "trees") == 5);
   CHECK(json_number(forest, "oob_score") == 1);
   CHECK(json_number(forest, "accuracy") == 1);
-  CHECK(contains(shell.output("snapml predict m pets.csv --leaves"),
-                 "tree_0,tree_1,tree_2,tree_3,tree_4\n"));
+  CHECK(shell.output("snapml predict m pets.csv --leaves").contains("tree_0,tree_1,tree_2,tree_3,tree_4\n"));
   shell.check_fails("snapml info m --tree 5", "there is no tree 5");
   shell.check_fails("snapml train random-forest-classifier" + data + "--continue-from m",
                     "--continue-from is for");
@@ -189,7 +188,7 @@ TEST_CASE("the tool trains trees and forests, and shows their trees and leaves")
       "snapml train decision-tree-regressor steps.csv --target y --use-histograms false -o m");
   CHECK(shell.output("snapml info m --tree 0") ==
         "0) all rows\n  1) x <= 3 or missing: 5 (weight 2)\n  2) x > 3: 7 (weight 1)\n");
-  CHECK(contains(shell.output("snapml info m --graphviz"), "0 -> 2 [label=\"no\"]"));
+  CHECK(shell.output("snapml info m --graphviz").contains("0 -> 2 [label=\"no\"]"));
   CHECK(shell.output("snapml predict m steps.csv --leaves") == "tree_0\n1\n1\n2\n");
   CHECK(json_number(shell.output("snapml info m --json"), "depth") == 1);
   shell.check_fails("snapml info steps.csv --tree 0", "only a model has trees");
@@ -207,13 +206,13 @@ TEST_CASE("the help and the manual list every parameter as it is declared") {
         std::pair{"decomposition.md", describe_parameters(TruncatedSvdParameters{})}}) {
     std::string rows;
     for (const ParameterDescription& each : parameters) {
-      CHECK(contains(help, each.help));
+      CHECK(help.contains(each.help));
       rows += "| `" + each.name + "` | " + each.value + " | " + each.allowed + " | " + each.help +
               " |\n";
     }
     const std::string path = std::string(SNAPML_DOCS "/") + page;
     INFO(path << " must hold these rows:\n" << rows);
-    CHECK(contains(std::string(FileBytes::open(path).bytes), rows));
+    CHECK(std::string(FileBytes::open(path).bytes).contains(rows));
   }
 }
 
@@ -233,9 +232,9 @@ TEST_CASE("the tool trains linear models, and gives their coefficients") {
     const std::string report =
         shell.output("snapml train " + estimator + " pets.csv --target kind --drop id -o m --json");
     CHECK(json_number(report, "gap") <= 1e-4 * json_number(report, "objective"));
-    CHECK(contains(report, "\"converged\": true"));
+    CHECK(report.contains("\"converged\": true"));
     CHECK(json_number(shell.output("snapml evaluate m pets.csv --json"), "accuracy") == 1);
-    CHECK(contains(shell.output("snapml info m"), "coat=feather"));
+    CHECK(shell.output("snapml info m").contains("coat=feather"));
   }
   shell.check_fails("snapml predict m pets.csv --proba", "is an SVM");
   shell.check_fails(train + " --num-round 3", "linear-regression has no parameter num_round");
@@ -248,7 +247,7 @@ TEST_CASE("the tool warns of a solver that ran out, even when quiet, and chooses
   const Result short_run =
       shell.run("snapml train svm pets.csv --target kind --max-iter 1 -o m -q");
   CHECK(short_run.status == 0);
-  CHECK(contains(short_run.err, "did not converge"));
+  CHECK(short_run.err.contains("did not converge"));
 
   // Ridge gives the slope 2 / (2 + regularizer), and the validation rows have a slope of a half.
   shell.write("steep.csv", "x,y\n-1,-1\n1,1\n");
@@ -261,9 +260,7 @@ TEST_CASE("the tool warns of a solver that ran out, even when quiet, and chooses
   shell.check_fails(
       "snapml train linear-regression steep.csv --target y --validation gappy.csv -o kept",
       "in the validation data");
-  CHECK(contains(
-      shell.run("snapml train linear-regression steep.csv --continue-from kept --gamma 2 -o m").err,
-      "gamma does nothing"));
+  CHECK(shell.run("snapml train linear-regression steep.csv --continue-from kept --gamma 2 -o m").err.contains("gamma does nothing"));
   CHECK(LinearRegression<float>::load(shell / "m").coef().values[0] == Approx(2.0 / 3));
   shell.check_fails("snapml train snapboost-regressor steep.csv --target y --path auto -o m",
                     "--path is for linear models");

@@ -19,7 +19,7 @@ add_library(snapml_commands OBJECT snapml/main.cpp snapml/data_commands.cpp snap
             snapml/train_unsupervised.cpp)
 target_link_libraries(snapml_commands PUBLIC snapml::precompiled CLI11::CLI11
                       nlohmann_json::nlohmann_json LibArchive::LibArchive ZLIB::ZLIB)
-snapml_warnings(snapml_commands)
+snapml_settings(snapml_commands)
 if(TARGET snapml_mpi)
   target_compile_definitions(snapml_commands PRIVATE SNAPML_TOOL_HAS_MPI)
   target_link_libraries(snapml_commands PUBLIC snapml::mpi)

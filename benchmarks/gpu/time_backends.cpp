@@ -3,6 +3,7 @@
 // time_backends [PATTERN [SHARE]]    PATTERN is a regular expression for the names of the work.
 
 #include <cstdio>
+#include <print>
 #include <numeric>
 #include <regex>
 
@@ -94,10 +95,10 @@ class Comparison {
     if (!std::regex_search(name, pattern_)) return;
     if (!data_) data_ = make_();
     const Timing cpu = time_estimator<Estimator<float, Cpu>>(parameters, *data_);
-    std::printf("%-36s CPU: fit %7.3f s         apply %7.3f s         result %.6g\n", name.c_str(),
+    std::println("{:36} CPU: fit {:7.3f} s         apply {:7.3f} s         result {:.6g}", name,
                 cpu.fit, cpu.apply, cpu.result);
     const Timing gpu = time_estimator<Estimator<float, Cuda>>(parameters, *data_);
-    std::printf("%-36s GPU: fit %7.3f s %5.1fx  apply %7.3f s %5.1fx  result %.6g\n", name.c_str(),
+    std::println("{:36} GPU: fit {:7.3f} s {:5.1f}x  apply {:7.3f} s {:5.1f}x  result {:.6g}", name,
                 gpu.fit, cpu.fit / gpu.fit, gpu.apply, cpu.apply / gpu.apply, gpu.result);
   }
 
@@ -118,6 +119,6 @@ int main(int count, char** arguments) try {
   start_cuda();
   Comparison(count > 1 ? arguments[1] : "", {count > 2 ? std::stod(arguments[2]) : 1}).run();
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "%s\n", error.what());
+  std::println(stderr, "{}", error.what());
   return 1;
 }

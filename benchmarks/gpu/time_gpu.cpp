@@ -5,6 +5,7 @@
 #include <cuda_runtime.h>
 
 #include <cstdio>
+#include <print>
 #include <fstream>
 
 #include "timing.hpp"
@@ -38,7 +39,7 @@ class Suite {
   void run() {
     const Dataset<float> tall = dense_task(share_.of(11e6), 28, 2);
     const double bandwidth = copy_bandwidth(tall.rows() * tall.columns() * sizeof(float));
-    std::printf("Copy bandwidth: %.0f GB/s\n", bandwidth / 1e9);
+    std::println("Copy bandwidth: {:.0f} GB/s", bandwidth / 1e9);
     time_boosting(tall);
     time_logistic("tall", correlated_task(share_.of(11e6), 28), bandwidth);
     time_logistic("wide", correlated_task(share_.of(4e5), 784), bandwidth);
@@ -58,9 +59,9 @@ class Suite {
                                             .min_child_weight = 1});
     const double seconds = seconds_of(2, [&] { model.fit(data); });
     const double loss = model.evaluate(data)[1].value;
-    std::printf(
-        "SnapBoost, %zu x %zu, %d trees of depth 8: %.2f s (target 2.5), of which %.2f s "
-        "before the first tree; training log loss %.4f\n",
+    std::println(
+        "SnapBoost, {} x {}, {} trees of depth 8: {:.2f} s (target 2.5), of which {:.2f} s "
+        "before the first tree; training log loss {:.4f}",
         data.rows(), data.columns(), rounds, seconds, model.report().preparation_seconds, loss);
     results_ << "boosting waves " << data.columns() << ' ' << seconds << ' ' << rounds << '\n';
     write("waves", data);
@@ -75,9 +76,9 @@ class Suite {
     const double pass = seconds_of(10, [&] {
       design.evaluate({LinearLoss::logistic}, coefficients, {.precise = false}, gradient);
     });
-    std::printf(
-        "Logistic, %zu x %zu: a pass takes %.3f ms, and reads the features at %.0f%% of the "
-        "copy bandwidth (target 80%%)\n",
+    std::println(
+        "Logistic, {} x {}: a pass takes {:.3f} ms, and reads the features at {:.0f}% of the "
+        "copy bandwidth (target 80%)",
         data.rows(), data.columns(), 1e3 * pass,
         100 * static_cast<double>(bytes) / pass / bandwidth);
     const double least =
@@ -86,9 +87,9 @@ class Suite {
     const Dataset<float> resident = model.backend().keep_near(data);
     const double without_transfer = seconds_of(3, [&] { model.fit(resident); });
     const double fit = seconds_of(3, [&] { model.fit(data); });
-    std::printf(
-        "  a fit to within %.0e takes %.3f s, or %.3f s from device memory, and %.3f s on the "
-        "CPU\n",
+    std::println(
+        "  a fit to within {:.0e} takes {:.3f} s, or {:.3f} s from device memory, and {:.3f} s on the "
+        "CPU",
         model.model().outcome.objective / least - 1, fit, without_transfer,
         seconds_of(2, [&] { LogisticRegression<float>().fit(data); }));
     results_ << "logistic " << name << ' ' << data.columns() << ' ' << fit << ' ' << least << '\n';
@@ -101,8 +102,8 @@ class Suite {
     const double gpu =
         seconds_of(2, [&] { RandomForestClassifier<float, Cuda>(parameters).fit(data); });
     const double cpu = seconds_of(1, [&] { RandomForestClassifier<float>(parameters).fit(data); });
-    std::printf(
-        "Forest, %zu x %zu, %d %s trees: %.2f s, %.1fx the CPU's %zu threads (target 10x)\n",
+    std::println(
+        "Forest, {} x {}, {} {} trees: {:.2f} s, {:.1f}x the CPU's {} threads (target 10x)",
         data.rows(), data.columns(), parameters.n_estimators, depth ? "depth-8" : "full", gpu,
         cpu / gpu, Cpu().host_team().size());
   }
@@ -134,6 +135,6 @@ int main(int count, char** arguments) try {
   snapml::benchmarks::start_cuda();
   snapml::benchmarks::Suite(arguments[1], {count > 2 ? std::stod(arguments[2]) : 1}).run();
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "%s\n", error.what());
+  std::println(stderr, "{}", error.what());
   return 1;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <print>
 #include <snapml/snapml.hpp>
 
 #include "../generated.hpp"
@@ -22,7 +23,7 @@ inline double seconds_of(int runs, const std::function<void()>& work) {
 inline void start_cuda() {
   const Dataset<float> data = dense_task(5000, 28, 2);
   const double seconds = seconds_of(1, [&] { LogisticRegression<float, Cuda>().fit(data); });
-  std::printf("Starting CUDA and cuBLAS: %.2f s, not counted below\n", seconds);
+  std::println("Starting CUDA and cuBLAS: {:.2f} s, not counted below", seconds);
 }
 
 /// Scales rows and trees down, for a trial run.

@@ -8,7 +8,7 @@ target_compile_definitions(cuda_tests PUBLIC SNAPML_TEST_CUDA
                                              SNAPML_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
 target_compile_options(cuda_tests PUBLIC -O0)
 set_target_properties(cuda_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-snapml_warnings(cuda_tests)
+snapml_settings(cuda_tests)
 
 if(TARGET snapml_cuda)
   find_package(CUDAToolkit REQUIRED)
@@ -30,7 +30,7 @@ target_include_directories(emulated_cuda PUBLIC emulator/include)
 target_link_libraries(emulated_cuda PRIVATE Boost::context)
 # Kernels read a word as two halves, as CUDA allows.
 target_compile_options(emulated_cuda PRIVATE -fno-strict-aliasing)
-snapml_warnings(emulated_cuda)
+snapml_settings(emulated_cuda)
 
 snapml_program(snapml_emulator_tests device_memory.cpp emulator_test.cpp)
 target_link_libraries(snapml_emulator_tests PRIVATE cuda_tests emulated_cuda)

@@ -40,7 +40,7 @@ std::string for_rank(std::string path, std::size_t rank) {
 
 void name_own_files(Request& request) {
   const Communicator& ranks = request.ranks();
-  const auto has_mark = [](const std::string& path) { return path.find(rank_mark) != path.npos; };
+  const auto has_mark = [](const std::string& path) { return path.contains(rank_mark); };
   request.reading.own_file = has_mark(request.data);
   request.has_own_second_file = has_mark(request.validation) || has_mark(request.search.queries);
   if (request.is_alone && (request.reading.own_file || request.has_own_second_file))

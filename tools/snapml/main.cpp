@@ -140,7 +140,7 @@ void add_parameters(CLI::App* command, Request& request,
     if (CLI::Option* known = command->get_option_no_throw(flag)) {
       if (known->get_group() == group) continue;
       known->group("Parameters that the families share");
-      if (known->get_description().find(help) != std::string::npos) continue;
+      if (known->get_description().contains(help)) continue;
       known->description(
           snapml::detail::concat(known->get_description(), "\nFor ", estimator.family, ": ", help));
       continue;

@@ -3,9 +3,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <iomanip>
+#include <format>
 #include <iostream>
-#include <sstream>
 #include <string>
 
 namespace snapml::tool {
@@ -29,23 +28,22 @@ ProgressBar::~ProgressBar() {
 void ProgressBar::show(const Progress& progress) {
   if (!enabled_ || progress.seconds < last_drawn_ + 0.1) return;
   last_drawn_ = progress.seconds;
-  std::ostringstream line;
+  std::string line;
   if (progress.trials > 1)
-    line << (progress.gap ? "class " : "trial ") << progress.trial << '/' << progress.trials << ' ';
-  if (progress.gap) {
-    line << "iteration " << progress.round << "  objective " << std::setprecision(7)
-         << *progress.objective << "  gap " << std::setprecision(2) << *progress.gap;
+    line = std::format("{} {}/{} ", progress.gap ? "class" : "trial", progress.trial, progress.trials);
+  if (progress.gap && progress.objective) {
+    line += std::format("iteration {}  objective {:.7g}  gap {:.2g}", progress.round,
+                        *progress.objective, *progress.gap);
   } else {
     constexpr std::size_t width = 20;
-    const std::size_t filled = width * progress.round / progress.most_rounds;
-    line << '[' << std::string(filled, '#') << std::string(width - filled, '.') << "] round "
-         << progress.round << (progress.validation ? " of at most " : " of ")
-         << progress.most_rounds;
+    const std::string filled(width * progress.round / progress.most_rounds, '#');
+    line += std::format("[{:.<{}}] round {} of {}{}", filled, width, progress.round,
+                        progress.validation ? "at most " : "", progress.most_rounds);
   }
-  if (progress.validation) line << "  validation " << std::setprecision(5) << *progress.validation;
-  line << "  " << std::fixed << std::setprecision(1) << progress.seconds << " s";
+  if (progress.validation) line += std::format("  validation {:.5g}", *progress.validation);
+  line += std::format("  {:.1f} s", progress.seconds);
   // A line that wrapped could not be erased.
-  std::cerr << erase_line + line.str().substr(0, terminal_columns() - 1);
+  std::cerr << erase_line + line.substr(0, terminal_columns() - 1);
 }
 
 }  // namespace snapml::tool

@@ -6,7 +6,7 @@ endif()
 
 add_executable(snaprun main.cpp)
 target_link_libraries(snaprun PRIVATE snapml::snapml CLI11::CLI11)
-snapml_warnings(snaprun)
+snapml_settings(snaprun)
 # It spends its time waiting, and CLI11 takes long to optimise.
 target_compile_options(snaprun PRIVATE -O0)
 set_target_properties(snaprun PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

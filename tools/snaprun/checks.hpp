@@ -51,7 +51,7 @@ inline std::string mpi_problem(const Probe& probe, const Mpi& mpi) {
 inline std::string program_problem(const Probe& probe, const std::string& key,
                                    const std::string& program) {
   if (probe.text(key) == "absent") {
-    return contains(program, "/") ? concat("there is no ", quote(program))
+    return program.contains("/") ? concat("there is no ", quote(program))
                                   : concat(quote(program), " is not on the PATH");
   }
   if (probe.text(key) != "ready") return concat(quote(program), " is not an executable file");
@@ -63,7 +63,7 @@ inline std::string program_problem(const Probe& probe, const std::string& key,
 /// Where this machine has the program, or would have it. A remote login's PATH is often shorter.
 inline std::string program_path(const Request& request) {
   const std::string& name = request.program[0];
-  return contains(name, "/") ? absolute_path(name) : find_program(name);
+  return name.contains("/") ? absolute_path(name) : find_program(name);
 }
 
 /// Reports every problem of every host before it fails. Fills in the hosts' cores and GPUs, and

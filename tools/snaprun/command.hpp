@@ -13,7 +13,7 @@ namespace snaprun {
 inline bool user_binds_ranks(const Request& request) {
   const std::string text = join(request.mpi_arguments, " ");
   return passes_to_mpirun(request, {"-bind-to", "-rankfile", "-rf", "-cpu-set", "-cpu-list"}) ||
-         contains(text, ":PE=") || contains(text, ":pe=") || contains(text, "rankfile:");
+         text.contains(":PE=") || text.contains(":pe=") || text.contains("rankfile:");
 }
 
 inline bool user_places_ranks(const Request& request) {
@@ -76,7 +76,7 @@ inline Words open_mpi_arguments(const Hosts& hosts, const Request& request, cons
     if (count_remote([](const std::string&) { return true; }) > 1) {
       turn_on(prrte ? "plm_ssh_no_tree_spawn" : "plm_rsh_no_tree_spawn");
     }
-    if (count_remote([](const std::string& name) { return contains(name, "."); }) > 0) {
+    if (count_remote([](const std::string& name) { return name.contains("."); }) > 0) {
       turn_on(prrte ? "prte_keep_fqdn_hostnames" : "orte_keep_fqdn_hostnames");
     }
   }

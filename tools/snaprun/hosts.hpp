@@ -63,7 +63,7 @@ inline bool is_this_machine(const std::string& name) {
 inline void check_host_name(const std::string& name, const std::string& source) {
   if (!name.empty() && name[0] != '-' && name[0] != '.' && is_alphanumeric_or("-._", name)) return;
   fail<UsageError>(source, ": ", quote(name), " is not a host name. ",
-                   contains(name, "@")
+                   name.contains("@")
                        ? "Set the user in ~/.ssh/config"
                        : "A name has letters, digits, '_' and, after the first, '-' and '.'");
 }

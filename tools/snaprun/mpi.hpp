@@ -31,10 +31,10 @@ struct Mpi {
 inline MpiVersion parse_mpi_version(const std::string& text) {
   const Words words = split(text, blanks);
   for (std::size_t at = 0; at + 1 < words.size(); ++at) {
-    if ((words[at] == "MPI)" && contains(text, "(Open MPI)")) || words[at] == "(OpenRTE)") {
+    if ((words[at] == "MPI)" && text.contains("(Open MPI)")) || words[at] == "(OpenRTE)") {
       return {MpiFamily::open_mpi, words[at + 1]};
     }
-    if (words[at] == "Version:" && contains(text, "HYDRA")) {
+    if (words[at] == "Version:" && text.contains("HYDRA")) {
       return {MpiFamily::mpich, words[at + 1]};
     }
   }

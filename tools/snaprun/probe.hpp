@@ -71,10 +71,10 @@ inline Words shell_on(const Host& host) {
 }
 
 inline std::string connection_advice(const Host& host, const std::string& errors) {
-  if (contains(errors, "Host key verification failed")) {
+  if (errors.contains("Host key verification failed")) {
     return concat(" Run 'ssh ", host.name, "' to check its key.");
   }
-  if (contains(errors, "Permission denied (")) {
+  if (errors.contains("Permission denied (")) {
     return concat(" MPI needs a login with no password: try 'ssh-copy-id ", host.name, "'.");
   }
   return {};
@@ -101,7 +101,7 @@ inline std::vector<Probe> probe_hosts(const Hosts& hosts, const Request& request
                                       const std::string& path) {
   const std::string& name = request.program[0];
   const std::string script = concat(
-      "path=", quote(path), " name=", quote(contains(name, "/") ? path : name),
+      "path=", quote(path), " name=", quote(name.contains("/") ? path : name),
       " mpirun=", quote(mpi.mpirun), " directory=", quote(std::filesystem::current_path().string()),
       " libraries=", quote(environment("LD_LIBRARY_PATH")), probe_script);
   constexpr std::size_t most_at_once = 32;

@@ -40,7 +40,7 @@ inline std::string find_program(const std::string& name) {
     std::error_code absent;
     return std::filesystem::is_regular_file(path, absent) && ::access(path.c_str(), X_OK) == 0;
   };
-  if (contains(name, "/")) return is_program(name) ? absolute_path(name) : "";
+  if (name.contains("/")) return is_program(name) ? absolute_path(name) : "";
   for (const std::string& folder : split(environment("PATH"), ":")) {
     const std::string path = concat(folder, '/', name);
     if (is_program(path)) return absolute_path(path);

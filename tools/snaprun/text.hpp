@@ -39,10 +39,6 @@ inline std::string counted(int count, std::string_view noun) {
   return concat(count, ' ', noun, count == 1 ? "" : "s");
 }
 
-inline bool contains(std::string_view text, std::string_view part) {
-  return text.find(part) != text.npos;
-}
-
 inline bool is_alphanumeric_or(std::string_view others, std::string_view text) {
   return text.find_first_not_of(concat(letters_and_digits, others)) == text.npos;
 }
@@ -95,7 +91,7 @@ inline Words unquote(std::string_view text) {
   bool in_word = false;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char letter = text[at];
-    if (open_quote == 0 && blanks.find(letter) != blanks.npos) {
+    if (open_quote == 0 && blanks.contains(letter)) {
       in_word = false;
       continue;
     }
