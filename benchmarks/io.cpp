@@ -16,8 +16,7 @@ Dataset<float> data_for(FileFormat format) {
 
 void read_file(benchmark::State& state, FileFormat format) {
   std::string bytes;
-  write(
-      data_for(format), [&](std::string_view part) { bytes += part; }, format, 0);
+  write(data_for(format), [&](std::string_view part) { bytes += part; }, format, 0);
   const FileBytes file = FileBytes::from_string(std::move(bytes), "generated");
   for ([[maybe_unused]] auto step : state) benchmark::DoNotOptimize(load<float>(file));
   state.SetBytesProcessed(static_cast<std::int64_t>(state.iterations()) * std::ssize(file.bytes));
@@ -27,8 +26,7 @@ void write_file(benchmark::State& state, FileFormat format) {
   const Dataset<float> data = data_for(format);
   std::int64_t bytes = 0;
   for ([[maybe_unused]] auto step : state)
-    write(
-        data, [&](std::string_view part) { bytes += std::ssize(part); }, format, 0);
+    write(data, [&](std::string_view part) { bytes += std::ssize(part); }, format, 0);
   state.SetBytesProcessed(bytes);
 }
 

@@ -126,7 +126,7 @@ int main(int count, char** arguments) try {
     if (job.work.starts_with("fit:")) latest = nullptr;
     const detail::Stopwatch clock;
     const double result = job.work == "peak" ? peak(job.backend) : run(job, latest);
-    std::cout << clock.seconds() << ' ' << detail::to_text(result) << std::endl;
+    std::cout << clock.seconds() << ' ' << detail::to_text(result) << '\n' << std::flush;
   }
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -46,7 +46,7 @@ read -ra mpi_flags < <(mpicxx --showme:compile)
   -isystem "$(dirname "$(command -v nvcc)")/../include" &
 checking_programs=$!
 {
-  as_one 'tools/snapml/*.cpp'
+  echo "--extra-arg=-include$PWD/build-lint/tools/unoptimised.cpp build-lint/tools/optimised.cpp"
   as_one 'src/*.cpp' cuda/trainers.cpp
   # CMake joins the kernels and most of the tests.
   printf '%s\n' build-lint/tests/{.,mpi}/CMakeFiles/snapml*_tests.dir/Unity/*.cxx

@@ -37,9 +37,10 @@ std::size_t damage_accepted(const std::string& bytes,
     for (const std::string& damaged : {bytes.substr(0, i), flipped}) {
       try {
         read(FileBytes::from_string(damaged, "file"));
-        ++accepted;
       } catch (const Error&) {
+        continue;
       }
+      ++accepted;
     }
   }
   return accepted;

@@ -252,9 +252,8 @@ TEST_CASE("a forest that is continued is the forest of one fit") {
   CHECK(forest.predict(data) == whole.predict(data));
   CHECK(forest.oob_score() == whole.oob_score());
   CHECK(largest_difference(forest.feature_importances(), whole.feature_importances()) < 1e-12);
-  check_error("other columns", [&] {
-    forest.fit(table(1, {0, 1}, {0, 1}), {.continue_from = &first.model()});
-  });
+  check_error("other columns",
+              [&] { forest.fit(table(1, {0, 1}, {0, 1}), {.continue_from = &first.model()}); });
   check_error("at least the 2 trees", [&] {
     RandomForestRegressor<double>({.n_estimators = 1}).fit(data, {.continue_from = &first.model()});
   });

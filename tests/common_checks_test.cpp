@@ -117,7 +117,7 @@ TEMPLATE_LIST_TEST_CASE("weights equal repeated rows", "", Cases) {
 }
 
 TEMPLATE_LIST_TEST_CASE("a saved model loads as it was", "", Cases) {
-  using Estimator = typename TestType::Estimator;
+  using Estimator = TestType::Estimator;
   const Dataset<double> data = data_for<Estimator>();
   const Folder folder;
   const Estimator model = TestType::make().fit(data);
@@ -188,12 +188,10 @@ TEMPLATE_LIST_TEST_CASE("empty, NaN, wrong-width and unfitted input is refused",
   check_error("no rows", [&] { model.fit(data.slice(0, 0)); });
   check_error("2 rows have 3 targets", [&] { model.fit(table(1, {0, 1}, {0, 1, 1})); });
   check_error("the target of row 1 is nan", [&] { model.fit(table(1, {0, 1}, {0, missing})); });
-  check_error("the weight of row 0 is nan", [&] {
-    model.fit(table(1, {0, 1}, {0, 1}), {.sample_weight = Numbers{missing, 1}});
-  });
-  check_error("every weight is zero", [&] {
-    model.fit(table(1, {0, 1}, {0, 1}), {.sample_weight = Numbers{0, 0}});
-  });
+  check_error("the weight of row 0 is nan",
+              [&] { model.fit(table(1, {0, 1}, {0, 1}), {.sample_weight = Numbers{missing, 1}}); });
+  check_error("every weight is zero",
+              [&] { model.fit(table(1, {0, 1}, {0, 1}), {.sample_weight = Numbers{0, 0}}); });
   check_error("has 3 feature columns", [&] { model.predict(table(3, {1, 2, 3})); });
   check_error("the row has 3 values", [&] { model.predict_row(Numbers{1, 2, 3}); });
   if (model.is_classifier)

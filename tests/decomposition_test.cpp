@@ -288,9 +288,8 @@ TEST_CASE("projections refuse bad input") {
               [&] { PCA<double>({.n_components = 3}).fit(rows); });
   check_error("n_components is 3", [&] { TruncatedSVD<double>({.n_components = 3}).fit(rows); });
   for (const SvdSolver solver : {SvdSolver::full, SvdSolver::randomized})
-    check_error("row 1 of column 1 is missing", [&] {
-      PCA<double>({.svd_solver = solver}).fit(table(2, {0, 1, 2, missing}));
-    });
+    check_error("row 1 of column 1 is missing",
+                [&] { PCA<double>({.svd_solver = solver}).fit(table(2, {0, 1, 2, missing})); });
   const PCA<double> model = PCA<double>().fit(rows);
   check_error("row 0 of column 0 is -inf", [&] { model.transform(table(2, {-infinity, 0})); });
   check_error("there are 2 components", [&] { model.inverse_transform(Table{1, 1, {0}}); });

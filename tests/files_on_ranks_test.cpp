@@ -118,9 +118,8 @@ TEST_CASE("a file is shared if its name and content are the same, in whatever fo
   };
   CHECK(rows_of({"a/rows", "b/rows"}, "0 1:1\n1 1:2\n") == 2);
   CHECK(rows_of({"a/rows", "b/rows"}, "0 1:1\n1 1:3\n") == 4);
-  check_error("rows is not the same on ranks", [&] {
-    rows_of({"rows", "rows"}, "0 1:1\n1 1:3\n");
-  });
+  check_error("rows is not the same on ranks",
+              [&] { rows_of({"rows", "rows"}, "0 1:1\n1 1:3\n"); });
 }
 
 TEST_CASE("ranks write one file from rows in unlike terms") {
@@ -150,8 +149,7 @@ TEST_CASE("ranks write more than one message's worth, sparse beside dense") {
   run_thread_ranks(2, [&](Communicator& ranks) {
     const Dataset<double> own =
         ranks.rank() == 0 ? as_csc(data.slice(0, 5)) : data.slice(5, 99'995);
-    write(
-        own, [&](std::string_view bytes) { together += bytes; }, FileFormat::snap, 1, &ranks);
+    write(own, [&](std::string_view bytes) { together += bytes; }, FileFormat::snap, 1, &ranks);
   });
   CHECK((together == written(as_csr(data), FileFormat::snap)));
 }

@@ -166,8 +166,7 @@ TEST_CASE("bad data on one rank is an error on every rank") {
       messages.at(ranks.rank()) = error.what();
     }
   });
-  for (const std::string& message : messages)
-    CHECK(message.contains("the target of row 1 is nan"));
+  for (const std::string& message : messages) CHECK(message.contains("the target of row 1 is nan"));
 }
 
 TEST_CASE("one rank's callback cancels all ranks in the same round") {

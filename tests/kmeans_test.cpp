@@ -258,12 +258,10 @@ TEST_CASE("KMeans refuses bad input, and keeps its model") {
   model.fit(table(1, {0, 1}));
   check_error("n_clusters is 2; it must be at most 1", [&] { model.fit(table(1, {0})); });
   check_error("row 1 of column 0 is missing", [&] { model.fit(table(1, {0, missing})); });
-  check_error("every weight is zero", [&] {
-    model.fit(table(1, {0, 1}), {.sample_weight = Numbers(2)});
-  });
-  check_error("there are 3 centres", [&] {
-    model.fit(table(1, {0, 1}), {.initial_centers = {Numbers(3).data(), 3, 1}});
-  });
+  check_error("every weight is zero",
+              [&] { model.fit(table(1, {0, 1}), {.sample_weight = Numbers(2)}); });
+  check_error("there are 3 centres",
+              [&] { model.fit(table(1, {0, 1}), {.initial_centers = {Numbers(3).data(), 3, 1}}); });
   check_error("must be finite", [] { fit_from({0, 1}, {0, missing}); });
   check_error("column 0 is missing", [&] { model.predict_row(Numbers{missing}); });
   check_error("2 feature columns", [&] { model.predict(table(2, {0, 1})); });

@@ -210,9 +210,9 @@ TEST_CASE("three ranks find the optimum of one, by every solver") {
         LinearParameters{.regularizer = 30, .loss = LinearLoss::hinge, .dual = true},
         LinearParameters{.regularizer = 9, .penalty = Penalty::l1, .loss = LinearLoss::logistic},
         LinearParameters{.regularizer = 9,
-        .penalty = Penalty::l1,
-        .loss = LinearLoss::poisson,
-        .solver = Solver::coordinate_descent}}) {
+                         .penalty = Penalty::l1,
+                         .loss = LinearLoss::poisson,
+                         .solver = Solver::coordinate_descent}}) {
     LinearParameters parameters = given;
     parameters.tol = 1e-7;
     const Dataset<double> data =

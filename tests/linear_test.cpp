@@ -54,12 +54,10 @@ TEST_CASE("extreme values get a prompt finite answer or an error", "[long]") {
     with_linear({.loss = loss}, {}, [&](auto estimator) {
       const Dataset<double> huge = table(1, {-1e120, 1e120}, {0, 1});
       CHECK(largest_difference(estimator.fit(huge).predict(huge), {0, 1}) < 1e-3);
-      check_error("row 1 of column 0 is 1e+200", [&] {
-        estimator.fit(table(1, {0, 1e200}, {0, 1}));
-      });
-      check_error("row 0 of column 0 is -inf", [&] {
-        estimator.fit(table(1, {-infinity, 1}, {0, 1}));
-      });
+      check_error("row 1 of column 0 is 1e+200",
+                  [&] { estimator.fit(table(1, {0, 1e200}, {0, 1})); });
+      check_error("row 0 of column 0 is -inf",
+                  [&] { estimator.fit(table(1, {-infinity, 1}, {0, 1})); });
     });
     with_linear<float>({.loss = loss}, {}, [&](auto estimator) {
       const Dataset<float> huge = table<float>(1, {-3e38, 3e38}, {0, 1});
@@ -307,9 +305,8 @@ TEST_CASE("SnapBoost mixes its two learners on missing values and categories, an
 
 TEST_CASE("parameters that contradict each other are refused by name") {
   const auto check = [](const std::string& expected, const LinearParameters& parameters) {
-    check_error(expected, [&] {
-      SupportVectorMachine<double>(parameters).fit(table(1, {0, 1}, {0, 1}));
-    });
+    check_error(expected,
+                [&] { SupportVectorMachine<double>(parameters).fit(table(1, {0, 1}, {0, 1})); });
   };
   check("regularizer is -1", {.regularizer = -1});
   check("loss is poisson; for this estimator it must be hinge or squared_hinge",

@@ -42,15 +42,12 @@ TEST_CASE("metrics are taken over the rows of all ranks") {
 }
 
 TEST_CASE("metrics refuse predictions that do not fit the labels") {
-  check_error("2 targets, but predictions for 1 rows", [] {
-    accuracy_score(Numbers{0, 1}, Numbers{0});
-  });
-  check_error("row 1 is 1.5; it must be from 0 to 1", [] {
-    log_loss(Numbers{0, 1}, Numbers{0, 1.5});
-  });
+  check_error("2 targets, but predictions for 1 rows",
+              [] { accuracy_score(Numbers{0, 1}, Numbers{0}); });
+  check_error("row 1 is 1.5; it must be from 0 to 1",
+              [] { log_loss(Numbers{0, 1}, Numbers{0, 1.5}); });
   check_error("row 0 is nan", [] { mean_squared_error(Numbers{0}, Numbers{missing}); });
-  check_error("there are 3 classes, but the predictions are for 2", [] {
-    hinge_loss(Numbers{0, 1, 2}, Numbers{0, 1, 2});
-  });
+  check_error("there are 3 classes, but the predictions are for 2",
+              [] { hinge_loss(Numbers{0, 1, 2}, Numbers{0, 1, 2}); });
   check_error("no rows", [] { r2_score(Numbers{}, Numbers{}); });
 }

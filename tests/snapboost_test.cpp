@@ -213,15 +213,12 @@ TEST_CASE("one split separates any two sets of categories, and others go as miss
   CHECK(largest_difference(model.predict(data), numbers(data.targets)) < 1e-5);
   CHECK(largest_difference(model.predict(test::table(1, {missing, 1e7, -1, 1.5})), Numbers(4, 0)) <
         1e-5);
-  check_error("is not a whole number", [&] {
-    Regressor(parameters).fit(test::table(1, {1, 0.5}, {0, 1}));
-  });
-  check_error("they start from 0", [&] {
-    Regressor(parameters).fit(test::table(1, {1, -1}, {0, 1}));
-  });
-  check_error("the limit is", [&] {
-    Regressor(parameters).fit(test::table(1, {1, 1e12}, {0, 1}));
-  });
+  check_error("is not a whole number",
+              [&] { Regressor(parameters).fit(test::table(1, {1, 0.5}, {0, 1})); });
+  check_error("they start from 0",
+              [&] { Regressor(parameters).fit(test::table(1, {1, -1}, {0, 1})); });
+  check_error("the limit is",
+              [&] { Regressor(parameters).fit(test::table(1, {1, 1e12}, {0, 1})); });
 }
 
 TEST_CASE("a column of many meaningless categories does little harm", "[long]") {
@@ -279,9 +276,8 @@ TEST_CASE("unfitted, misshapen and malformed input is refused") {
   const Dataset<double> data = test::table(2, {1, 2, 3, 4}, {0, 1});
   CHECK_THROWS_AS(Regressor().predict(data), NotFittedError);
   const Regressor model = Regressor(exact()).fit(data);
-  check_error("3 feature columns; the model was trained on 2", [&] {
-    model.predict(test::table(3, {1, 2, 3}));
-  });
+  check_error("3 feature columns; the model was trained on 2",
+              [&] { model.predict(test::table(3, {1, 2, 3})); });
   check_error("the row has 1 values", [&] { model.predict_row(Numbers{1}); });
   CHECK(model.predict(test::table(2, {})).empty());
 

@@ -221,8 +221,7 @@ Dataset<Scalar> parse(const std::string& text, const LoadOptions& options = {}) 
 template <class Scalar>
 std::string written(const Dataset<Scalar>& data, FileFormat format) {
   std::string bytes;
-  write(
-      data, [&](std::string_view part) { bytes += part; }, format, 0);
+  write(data, [&](std::string_view part) { bytes += part; }, format, 0);
   return bytes;
 }
 

@@ -25,7 +25,7 @@ class Shell : public Folder {
     ::setenv("TOOL", SNAPML_TOOL, 1);
     const std::string script =
         R"(cd "$FOLDER"; snapml() { "$TOOL" "$@"; }; { )" + command + "; } >out 2>err";
-    const int status = std::system(script.c_str());
+    const int status = std::system(script.c_str());  // NOLINT(bugprone-command-processor)
     return {WEXITSTATUS(status), read("out"), read("err")};
   }
 
@@ -174,7 +174,8 @@ TEST_CASE("the tool trains trees and forests, and shows their trees and leaves")
   CHECK(json_number(forest, "trees") == 5);
   CHECK(json_number(forest, "oob_score") == 1);
   CHECK(json_number(forest, "accuracy") == 1);
-  CHECK(shell.output("snapml predict m pets.csv --leaves").contains("tree_0,tree_1,tree_2,tree_3,tree_4\n"));
+  CHECK(shell.output("snapml predict m pets.csv --leaves")
+            .contains("tree_0,tree_1,tree_2,tree_3,tree_4\n"));
   shell.check_fails("snapml info m --tree 5", "there is no tree 5");
   shell.check_fails("snapml train random-forest-classifier" + data + "--continue-from m",
                     "--continue-from is for");
@@ -260,7 +261,8 @@ TEST_CASE("the tool warns of a solver that ran out, even when quiet, and chooses
   shell.check_fails(
       "snapml train linear-regression steep.csv --target y --validation gappy.csv -o kept",
       "in the validation data");
-  CHECK(shell.run("snapml train linear-regression steep.csv --continue-from kept --gamma 2 -o m").err.contains("gamma does nothing"));
+  CHECK(shell.run("snapml train linear-regression steep.csv --continue-from kept --gamma 2 -o m")
+            .err.contains("gamma does nothing"));
   CHECK(LinearRegression<float>::load(shell / "m").coef().values[0] == Approx(2.0 / 3));
   shell.check_fails("snapml train snapboost-regressor steep.csv --target y --path auto -o m",
                     "--path is for linear models");

@@ -178,15 +178,12 @@ TEST_CASE("precision at k counts the neighbours that share a query's label") {
 TEST_CASE("the mover's distances refuse bad input") {
   const auto vectors = table(1, {0, 1});
   const auto rows = table(2, {1, 1});
-  check_error("row 0 of the queries has -1 in column 1", [&] {
-    word_movers_distance(vectors, rows, table(2, {1, -1}));
-  });
-  check_error("the rows have 3 columns, but there are 2 bins", [&] {
-    word_movers_distance(vectors, table(3, {1, 1, 1}), rows);
-  });
-  check_error("only 2 bins", [&] {
-    word_movers_distance(vectors, rows, as_csr(table(3, {1, 1, 1})));
-  });
+  check_error("row 0 of the queries has -1 in column 1",
+              [&] { word_movers_distance(vectors, rows, table(2, {1, -1})); });
+  check_error("the rows have 3 columns, but there are 2 bins",
+              [&] { word_movers_distance(vectors, table(3, {1, 1, 1}), rows); });
+  check_error("only 2 bins",
+              [&] { word_movers_distance(vectors, rows, as_csr(table(3, {1, 1, 1}))); });
   check_error("square", [&] { earth_movers_distance(vectors, rows, rows); });
   check_error("is missing", [&] { word_movers_distance(table(1, {0, missing}), rows, rows); });
   check_error("act is -1", [&] { word_movers_distance(vectors, rows, rows, {.act = -1}); });

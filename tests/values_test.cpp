@@ -143,9 +143,8 @@ TEST_CASE("constant features predict the mean") {
 }
 
 TEST_CASE("one class only is an error that quotes it") {
-  check_error("every label is '7'", [] {
-    SnapBoostClassifier<double>().fit(test::table(1, {1, 2}, {7, 7}));
-  });
+  check_error("every label is '7'",
+              [] { SnapBoostClassifier<double>().fit(test::table(1, {1, 2}, {7, 7})); });
 }
 
 TEST_CASE("early stopping keeps the best round, also after a reload") {

@@ -12,11 +12,22 @@ if(NOT (CLI11_FOUND AND nlohmann_json_FOUND AND LibArchive_FOUND AND ZLIB_FOUND)
 endif()
 
 # The tests link the same code with their emulator.
-add_library(snapml_commands OBJECT snapml/main.cpp snapml/data_commands.cpp snapml/describe.cpp
-            snapml/input.cpp snapml/launch.cpp snapml/memory_estimate.cpp snapml/model_commands.cpp
-            snapml/progress_bar.cpp snapml/report.cpp snapml/search_command.cpp
-            snapml/stop_signals.cpp snapml/train_command.cpp snapml/train_supervised.cpp
-            snapml/train_unsupervised.cpp)
+add_library(snapml_commands OBJECT)
+# Joins sources into one, because parsing the headers takes longer than most of them do.
+function(add_joined name options)
+  list(TRANSFORM ARGN REPLACE ".+" "#include \"${CMAKE_CURRENT_SOURCE_DIR}/snapml/\\0.cpp\"\n")
+  string(JOIN "" includes ${ARGN})
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+  file(CONFIGURE OUTPUT ${source} CONTENT "${includes}")
+  target_sources(snapml_commands PRIVATE ${source})
+  set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS "${options}")
+endfunction()
+add_joined(optimised "" data_commands describe input launch memory_estimate model_commands
+           progress_bar stop_signals)
+# Parsing flags takes no time to run and long to optimise. These come second, because the linker
+# keeps the first copy of an inline function.
+add_joined(unoptimised -O0 main report search_command train_command train_supervised
+           train_unsupervised)
 target_link_libraries(snapml_commands PUBLIC snapml::precompiled CLI11::CLI11
                       nlohmann_json::nlohmann_json LibArchive::LibArchive ZLIB::ZLIB)
 snapml_settings(snapml_commands)
@@ -34,10 +45,6 @@ if(TARGET snapml_cuda)
 endif()
 set_target_properties(snapml_tool PROPERTIES OUTPUT_NAME snapml INSTALL_RPATH_USE_LINK_PATH ON
                                              RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-# Parsing flags takes no time to run and long to optimise.
-set_source_files_properties(snapml/main.cpp snapml/report.cpp snapml/search_command.cpp
-                            snapml/train_command.cpp snapml/train_supervised.cpp
-                            snapml/train_unsupervised.cpp PROPERTIES COMPILE_OPTIONS -O0)
 if(SNAPML_INSTALL)
   # The headers can be installed without building anything.
   install(TARGETS snapml_tool OPTIONAL)

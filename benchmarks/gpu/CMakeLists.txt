@@ -1,8 +1,8 @@
 # They need no Google Benchmark, which a machine without a network may lack.
 find_package(CUDAToolkit REQUIRED)
-snapml_program(time_gpu time_gpu.cpp)
+snapml_program(time_gpu EXCLUDE_FROM_ALL time_gpu.cpp)
 target_link_libraries(time_gpu PRIVATE snapml::cuda CUDA::cudart_static)
-snapml_program(time_backends time_backends.cpp)
+snapml_program(time_backends EXCLUDE_FROM_ALL time_backends.cpp)
 target_link_libraries(time_backends PRIVATE snapml::cuda)
 
 if(SNAPML_TESTS)

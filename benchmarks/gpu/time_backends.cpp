@@ -3,8 +3,8 @@
 // time_backends [PATTERN [SHARE]]    PATTERN is a regular expression for the names of the work.
 
 #include <cstdio>
-#include <print>
 #include <numeric>
+#include <print>
 #include <regex>
 
 #include "timing.hpp"
@@ -89,17 +89,16 @@ class Comparison {
   }
 
   template <template <class, class> class Estimator>
-  void compare(const std::string& work,
-               const typename Estimator<float, Cpu>::Parameters& parameters) {
+  void compare(const std::string& work, const Estimator<float, Cpu>::Parameters& parameters) {
     const std::string name = work + ", " + shape_;
     if (!std::regex_search(name, pattern_)) return;
     if (!data_) data_ = make_();
     const Timing cpu = time_estimator<Estimator<float, Cpu>>(parameters, *data_);
     std::println("{:36} CPU: fit {:7.3f} s         apply {:7.3f} s         result {:.6g}", name,
-                cpu.fit, cpu.apply, cpu.result);
+                 cpu.fit, cpu.apply, cpu.result);
     const Timing gpu = time_estimator<Estimator<float, Cuda>>(parameters, *data_);
     std::println("{:36} GPU: fit {:7.3f} s {:5.1f}x  apply {:7.3f} s {:5.1f}x  result {:.6g}", name,
-                gpu.fit, cpu.fit / gpu.fit, gpu.apply, cpu.apply / gpu.apply, gpu.result);
+                 gpu.fit, cpu.fit / gpu.fit, gpu.apply, cpu.apply / gpu.apply, gpu.result);
   }
 
   std::regex pattern_;

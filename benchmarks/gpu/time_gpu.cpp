@@ -5,8 +5,8 @@
 #include <cuda_runtime.h>
 
 #include <cstdio>
-#include <print>
 #include <fstream>
+#include <print>
 
 #include "timing.hpp"
 
@@ -88,7 +88,8 @@ class Suite {
     const double without_transfer = seconds_of(3, [&] { model.fit(resident); });
     const double fit = seconds_of(3, [&] { model.fit(data); });
     std::println(
-        "  a fit to within {:.0e} takes {:.3f} s, or {:.3f} s from device memory, and {:.3f} s on the "
+        "  a fit to within {:.0e} takes {:.3f} s, or {:.3f} s from device memory, and {:.3f} s on "
+        "the "
         "CPU",
         model.model().outcome.objective / least - 1, fit, without_transfer,
         seconds_of(2, [&] { LogisticRegression<float>().fit(data); }));

@@ -117,7 +117,7 @@ void prepare_lines(ColumnDescent::State& state, const std::vector<Coordinate>& c
 QuadraticForm measure_form(ColumnDescent::State& state) {
   const QuadraticModel model = state.model;
   const std::size_t outputs = state.outputs;
-  const auto add = [=] __device__(std::size_t row, Sums<3> & sums) {
+  const auto add = [=] __device__(std::size_t row, Sums<3>& sums) {
     for (std::size_t at = row; at < outputs * model.rows; at += model.rows)
       sums.of[0] += model.curvatures[at] * model.changes[at] * model.changes[at];
     if (outputs > 1) sums.of[1] += model.weights[row] * model.means[row] * model.means[row];

@@ -194,7 +194,7 @@ double Design::slope_along(const RowLoss& loss, double step) const {
   const PassRows rows = state->rows_under(loss);
   const double* accepted = state->accepted.data();
   const double* trial = state->trial.data();
-  const auto add_slope = [=] __device__(std::size_t i, Sums<1> & total) {
+  const auto add_slope = [=] __device__(std::size_t i, Sums<1>& total) {
     if (rows.weight(i) == 0) return;
     const std::size_t outputs = rows.loss.outputs;
     const auto change = [&](std::size_t k) {

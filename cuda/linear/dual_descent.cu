@@ -188,7 +188,7 @@ const double* sweep_with_given_factors(DualDescent::State& state, const Vector& 
 double DualDescent::sum_of_squared_lengths() const {
   const PassRows rows = state->rows;
   const double* lengths = state->squared_lengths.data();
-  const auto add = [=] __device__(std::size_t i, Sums<1> & total) {
+  const auto add = [=] __device__(std::size_t i, Sums<1>& total) {
     if (rows.weight(i) > 0) total.of[0] += rows.weight(i) * lengths[i];
   };
   return state->design.reducer.reduce<Sums<1>>(state->features.rows(), add).of[0];
@@ -197,7 +197,7 @@ double DualDescent::sum_of_squared_lengths() const {
 std::array<double, 2> DualDescent::signed_totals() const {
   const PassRows rows = state->rows;
   const double* duals = state->duals.data();
-  const auto add = [=] __device__(std::size_t i, Sums<2> & totals) {
+  const auto add = [=] __device__(std::size_t i, Sums<2>& totals) {
     totals.merge(
         {{rows.weight(i) * positive_part(duals[i]), rows.weight(i) * positive_part(-duals[i])}});
   };
@@ -242,7 +242,7 @@ double DualDescent::push(double momentum, double bias, Vector& change) {
   double* duals = state->duals.data();
   DualCourse* courses = state->courses.data();
   double* factors = state->design.row_values.zeros(count);
-  const auto push_row = [=] __device__(std::size_t i, Sums<1> & agreement) {
+  const auto push_row = [=] __device__(std::size_t i, Sums<1>& agreement) {
     if (is_settled[i] != 0) return;
     agreement.of[0] +=
         rows.weight(i) * courses[i].go_on(rows.loss, rows.target(i), duals[i], momentum);
@@ -274,7 +274,7 @@ DualCheck DualDescent::check(const Vector& coefficients, std::array<double, 2> s
   const double* scores = sweep_with_given_factors(*state, coefficients, image);
   std::uint8_t* is_settled = state->is_settled.data();
   const double slack = state->slack;
-  const auto add = [=] __device__(std::size_t i, Sums<2> & totals) {
+  const auto add = [=] __device__(std::size_t i, Sums<2>& totals) {
     if (rows.weight(i) == 0) return;
     const double target = rows.target(i);
     const double dual = duals[i] * (duals[i] < 0 ? scales[1] : scales[0]);

@@ -154,21 +154,24 @@ void Features::sweep_outputs(std::span<const double> coefficients, std::size_t o
   const bool uses_blas = outputs > 1 && !source_.is_sparse();
   const std::size_t row_bytes = ((uses_blas ? width : 0) + outputs) * sizeof(double);
   const std::size_t held_bytes = (packed_.capacity() + products_.capacity()) * sizeof(double);
-  source_.for_each_piece(rows_in_workspace(gpu_, row_bytes, held_bytes), [&](const RowChunk&
-                                                                                 piece) {
-    double* products = products_.resize(piece.rows * outputs);
-    const BlasMatrix rows{packed_.resize(uses_blas ? piece.rows * width : 0), width, piece.rows};
-    if (uses_blas) {
-      pack_rows(gpu_, piece, nullptr, piece.rows, device_centres_.data(), nullptr, packed_.data());
-      blas_.multiply({model, outputs, width}, rows, 0, products, outputs);
-    } else {
-      multiply_rows(gpu_, piece, shifts(), model, outputs, products);
-    }
-    on_products({piece.first, piece.first + piece.rows}, products);
-    if (gradient.empty()) return;
-    uses_blas ? blas_.multiply({products, outputs, piece.rows}, rows.transposed(), 1, sums, outputs)
-              : add_rows(gpu_, piece, shifts(), products, outputs, sums);
-  });
+  source_.for_each_piece(
+      rows_in_workspace(gpu_, row_bytes, held_bytes), [&](const RowChunk& piece) {
+        double* products = products_.resize(piece.rows * outputs);
+        const BlasMatrix rows{packed_.resize(uses_blas ? piece.rows * width : 0), width,
+                              piece.rows};
+        if (uses_blas) {
+          pack_rows(gpu_, piece, nullptr, piece.rows, device_centres_.data(), nullptr,
+                    packed_.data());
+          blas_.multiply({model, outputs, width}, rows, 0, products, outputs);
+        } else {
+          multiply_rows(gpu_, piece, shifts(), model, outputs, products);
+        }
+        on_products({piece.first, piece.first + piece.rows}, products);
+        if (gradient.empty()) return;
+        uses_blas
+            ? blas_.multiply({products, outputs, piece.rows}, rows.transposed(), 1, sums, outputs)
+            : add_rows(gpu_, piece, shifts(), products, outputs, sums);
+      });
   if (gradient.empty()) return;
   gpu_.download(gradient.data(), sums, gradient.size_bytes());
   fold_gradient(gradient, outputs, unshifted_);

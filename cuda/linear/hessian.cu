@@ -44,7 +44,7 @@ struct Importance {
 double choose_threshold(Design::State& state, Importance importance, double budget) {
   double threshold = std::numeric_limits<double>::infinity();
   for (int attempt = 0; attempt < 4; ++attempt) {
-    const auto add = [=] __device__(std::size_t i, Sums<2> & sums) {
+    const auto add = [=] __device__(std::size_t i, Sums<2>& sums) {
       const double own = importance(i);
       sums.merge({{own > threshold ? 1.0 : 0.0, own > threshold ? 0 : own}});
     };

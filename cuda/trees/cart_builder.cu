@@ -67,7 +67,7 @@ RootTotals<CartCriterion::Sum> CartBuilder::begin_tree(const Bag& bag) {
   state->has_summed_leaves = false;
   using Mass = Sums<1, Word>;
   const auto mass =
-      state->reducer.reduce<Mass>(drawn.size(), [=] __device__(std::size_t i, Mass & own) {
+      state->reducer.reduce<Mass>(drawn.size(), [=] __device__(std::size_t i, Mass& own) {
         const std::uint32_t row = drawn[i];
         root[i] = {row, all.classes > 0 ? all.targets.classes[row] : std::uint16_t{0},
                    static_cast<std::uint16_t>(draws[row])};

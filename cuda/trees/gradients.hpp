@@ -16,7 +16,7 @@ struct Scores::State {
   std::size_t rows;
   std::size_t outputs;
   /// Output by output.
-  DeviceArray<double> scores{gpu, rows* outputs};
+  DeviceArray<double> scores{gpu, rows * outputs};
   DeviceArray<SoftmaxNorm> norms{gpu};
   DeviceArray<std::uint32_t> wanted{gpu};
   DeviceArray<double> exchanged{gpu};

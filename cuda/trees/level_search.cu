@@ -32,7 +32,7 @@ void sum_over_ranks(const Gpu& gpu, Communicator& ranks, std::span<Word> words) 
 std::size_t LevelSearch::agree_on_room(Communicator& ranks) const {
   std::array<std::uint64_t, 64> votes{};
   const std::size_t bytes = std::min(codes_.gpu().free_bytes() / 4, std::size_t{2} << 30);
-  votes[std::bit_width(bytes / sizeof(Word) / 2)] = 1;
+  votes[static_cast<std::size_t>(std::bit_width(bytes / sizeof(Word) / 2))] = 1;
   ranks.sum(votes);
   return std::size_t{1} << (std::find_if(votes.begin(), votes.end(), std::identity()) -
                             votes.begin());

@@ -64,7 +64,7 @@ RootTotals<GradientSum> TreeBuilder::begin_tree(const Gradients& gradients) {
   std::uint32_t* root = state->rows.begin_tree(selected.size());
   state->host_rows.clear();
   const auto sums = state->reducer.reduce<RootSums>(
-      selected.size(), [=] __device__(std::size_t i, RootSums & own) {
+      selected.size(), [=] __device__(std::size_t i, RootSums& own) {
         const std::uint32_t row = root[i] = selected[i];
         own.merge({words.sum_of(row), weights.mass(row)});
       });

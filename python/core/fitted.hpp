@@ -61,8 +61,8 @@ nb::object row_to_numpy(std::size_t count, Shape shape, const Write& write) {
 template <template <class, class> class Kind>
 struct Fitted {
   using Estimator = Kind<double, Cpu>;
-  using Model = typename Estimator::Model;
-  using Parameters = typename Estimator::Parameters;
+  using Model = Estimator::Model;
+  using Parameters = Estimator::Parameters;
 
   Estimator estimator;
 

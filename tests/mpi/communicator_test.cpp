@@ -10,7 +10,9 @@ std::size_t allocations_left = 0;
 }  // namespace
 
 void* operator new(std::size_t bytes) {
-  void* block = allocations_left > 0 && --allocations_left == 0 ? nullptr : std::malloc(bytes);
+  const bool fails = allocations_left == 1;
+  if (allocations_left > 0) --allocations_left;
+  void* block = fails ? nullptr : std::malloc(bytes);
   return block != nullptr ? block : throw std::bad_alloc();
 }
 void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
@@ -134,8 +136,7 @@ TEST_CASE("running out of memory at any point, on one rank, is an error on all")
             const auto own =
                 load<double>(file, {.target = "last", .communicator = &ranks, .threads = 1});
             estimator.fit(own, {.communicator = &ranks}).evaluate(own, &ranks);
-            write(
-                own, [](std::string_view) {}, FileFormat::snap, 1, &ranks);
+            write(own, [](std::string_view) {}, FileFormat::snap, 1, &ranks);
             allocations_left = 0;
           });
         } catch (const std::exception&) {

@@ -104,9 +104,8 @@ TEST_CASE("one rank's missing or malformed data is an error on every rank") {
     const Dataset<double> own = table(1, {1, 2}, {0, ranks.rank() == 1 ? missing : 1});
     check_error("the target of row 1 is nan",
                 [&] { SnapBoostClassifier<double>().fit(own, {.communicator = &ranks}); });
-    check_error("it must be finite", [&] {
-      r2_score(own.targets, Numbers{0, 1}, {.communicator = &ranks});
-    });
+    check_error("it must be finite",
+                [&] { r2_score(own.targets, Numbers{0, 1}, {.communicator = &ranks}); });
   });
 }
 

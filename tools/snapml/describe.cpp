@@ -63,7 +63,7 @@ void add_tree_model(Report& report, const Model& model, bool as_json) {
   add_size(report, model.forest);
   add_classes(report, model);
   add_schema(report, model.schema);
-  const std::vector<double> importances = model.feature_importances();
+  const std::vector<double>& importances = model.feature_importances();
   if (as_json) return report.add("feature_importances", importances);
   for (const std::size_t column : largest(importances)) {
     report.add("feature_importances." + model.schema.column_name(column), importances[column]);

@@ -47,8 +47,8 @@ void for_each_unsupervised(const Visitor& visitor) {
 /// Passes on only the estimator of the kind that is named.
 template <class Visitor>
 auto if_named(const std::string& name, const Visitor& visitor) {
-  return [&](auto estimator) {
-    if (estimator.name == name) visitor(std::move(estimator));
+  return [&]<class Estimator>(Estimator&& estimator) {
+    if (estimator.name == name) visitor(std::forward<Estimator>(estimator));
   };
 }
 
@@ -72,7 +72,7 @@ inline bool is_unsupervised(const std::string& name) {
 template <class Scalar, class Visitor>
 void with_model(const ModelFile& file, const Cpu& backend, const Visitor& visitor) {
   bool found = false;
-  const auto read = [&](auto kind) {
+  const auto read = [&](const auto& kind) {
     found = true;
     visitor(kind.read(file, backend));
   };

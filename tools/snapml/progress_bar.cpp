@@ -30,7 +30,8 @@ void ProgressBar::show(const Progress& progress) {
   last_drawn_ = progress.seconds;
   std::string line;
   if (progress.trials > 1)
-    line = std::format("{} {}/{} ", progress.gap ? "class" : "trial", progress.trial, progress.trials);
+    line =
+        std::format("{} {}/{} ", progress.gap ? "class" : "trial", progress.trial, progress.trials);
   if (progress.gap && progress.objective) {
     line += std::format("iteration {}  objective {:.7g}  gap {:.2g}", progress.round,
                         *progress.objective, *progress.gap);

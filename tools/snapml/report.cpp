@@ -14,8 +14,7 @@ using Json = nlohmann::ordered_json;
 
 /// Keeps a file's text from steering the terminal.
 std::string printable(std::string text) {
-  std::replace_if(
-      text.begin(), text.end(), [](unsigned char c) { return c < ' '; }, '?');
+  std::replace_if(text.begin(), text.end(), [](unsigned char c) { return c < ' '; }, '?');
   return text;
 }
 

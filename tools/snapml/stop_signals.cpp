@@ -12,7 +12,7 @@ std::atomic<int> caught = 0;
 
 void catch_stop_signals() {
   for (const int signal : {SIGTERM, SIGUSR1, SIGINT}) {
-    struct sigaction action {};
+    struct sigaction action{};
     action.sa_handler = [](int number) { caught = number; };
     // A second Ctrl-C does not wait.
     action.sa_flags = static_cast<int>(SA_RESTART | (signal == SIGINT ? SA_RESETHAND : 0));

@@ -11,9 +11,7 @@ namespace snapml::tool {
 namespace {
 
 template <class Estimator>
-concept Clustering = requires(const Estimator& estimator) {
-  estimator.labels();
-};
+concept Clustering = requires(const Estimator& estimator) { estimator.labels(); };
 
 template <class Estimator>
 concept HasCentres = std::same_as<typename Estimator::Model, KMeansModel>;
@@ -31,7 +29,7 @@ void check_unsupervised_flags(const Request& request) {
   refuse(!request.labels.empty() && !Clustering<Estimator>, "--labels");
   refuse(!request.centers.empty() && !HasCentres<Estimator>, "--centers");
   refuse(!request.continue_from.empty() && !HasCentres<Estimator>, "--continue-from");
-  if constexpr (!requires(typename Estimator::Options options) { options.communicator; }) {
+  if constexpr (!requires(Estimator::Options options) { options.communicator; }) {
     if (request.ranks().size() > 1)
       detail::fail<ParameterError>(request.estimator, " runs in one process, not over ranks");
   }

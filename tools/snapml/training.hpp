@@ -11,7 +11,7 @@ void train_supervised(const Request& request);
 void train_unsupervised(const Request& request);
 
 template <class Estimator>
-typename Estimator::Parameters parameters_for(const Request& request) {
+Estimator::Parameters parameters_for(const Request& request) {
   typename Estimator::Parameters parameters;
   const std::vector<ParameterDescription> known = describe_parameters(parameters);
   for (const auto& [name, value] : request.parameters) {

@@ -52,7 +52,7 @@ inline std::string program_problem(const Probe& probe, const std::string& key,
                                    const std::string& program) {
   if (probe.text(key) == "absent") {
     return program.contains("/") ? concat("there is no ", quote(program))
-                                  : concat(quote(program), " is not on the PATH");
+                                 : concat(quote(program), " is not on the PATH");
   }
   if (probe.text(key) != "ready") return concat(quote(program), " is not an executable file");
   const Words lacking = split(probe.text(key + "-lacks"), blanks);

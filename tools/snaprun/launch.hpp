@@ -89,7 +89,7 @@ inline int launch(Request request) {
   const Words command = mpirun_command(hosts, request, mpi, rankfile);
   if (request.dry_run) {
     for (const std::string& line : split(placement, "\n")) std::cout << "# " << line << '\n';
-    std::cout << quote_all(command) << std::endl;
+    std::cout << quote_all(command) << '\n' << std::flush;
     return std::cout ? 0 : 1;
   }
   if (!request.quiet) std::cerr << "snaprun: " << quote_all(command) << '\n';

@@ -18,7 +18,7 @@ struct MpiVersion {
     return concat(family == MpiFamily::mpich ? "MPICH " : "Open MPI ", number);
   }
   /// Open MPI 5 has another launcher, whose settings have other names.
-  bool uses_prrte() const { return std::atoi(number.c_str()) >= 5; }
+  bool uses_prrte() const { return to_integer(number.substr(0, number.find('.'))) >= 5; }
 };
 
 struct Mpi {

@@ -80,7 +80,7 @@ class CapturedCommand {
       ::fcntl(::fileno(stream.get()), F_SETFD, FD_CLOEXEC);
     }
     std::fwrite(input.data(), 1, input.size(), streams_[STDIN_FILENO].get());
-    std::rewind(streams_[STDIN_FILENO].get());
+    rewind(streams_[STDIN_FILENO].get());
 
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -111,9 +111,14 @@ class CapturedCommand {
   };
   using File = std::unique_ptr<std::FILE, Close>;
 
+  static void rewind(std::FILE* file) {
+    if (std::fseek(file, 0, SEEK_SET) != 0)
+      throw std::system_error(errno, std::generic_category(), "cannot use a temporary file");
+  }
+
   std::string contents(std::size_t stream) const {
     std::FILE* file = streams_[stream].get();
-    std::rewind(file);
+    rewind(file);
     std::string text;
     for (int byte = 0; (byte = std::fgetc(file)) != EOF;) text += static_cast<char>(byte);
     return text;

@@ -22,7 +22,7 @@ inline DensityRule density_rule(const DbscanParameters& parameters, const Values
                    static_cast<std::uint64_t>(parameters.min_samples),
                    {}};
   if (weights.empty()) return rule;
-  const int bits = 52 - static_cast<int>(std::bit_width(rule.least));
+  const int bits = 52 - (64 - std::countl_zero(rule.least));
   rule.least <<= bits;
   for (const double weight : weights)
     rule.masses.push_back(static_cast<std::uint64_t>(

@@ -200,7 +200,7 @@ class KMeansTrainer {
   std::size_t clusters_;
   Space space_;
   Vector origin_;
-  typename Backend::PointSet points_;
+  Backend::PointSet points_;
   double least_move_ = 0;
 };
 

@@ -25,7 +25,7 @@ class RawMemory {
       if (is_mapped(bytes)) {
         ::munmap(block, bytes);
       } else {
-        ::operator delete (block, std::align_val_t{cache_line});
+        ::operator delete(block, std::align_val_t{cache_line});
       }
     }
   };
@@ -34,7 +34,7 @@ class RawMemory {
   static bool is_mapped(std::size_t bytes) { return bytes >= huge_page; }
 
   static Pointer allocate(std::size_t bytes) {
-    if (!is_mapped(bytes)) return {::operator new (bytes, std::align_val_t{cache_line}), {bytes}};
+    if (!is_mapped(bytes)) return {::operator new(bytes, std::align_val_t{cache_line}), {bytes}};
     void* block = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
     if (block == MAP_FAILED) throw std::bad_alloc();
     ask_for_huge_pages(block, bytes);

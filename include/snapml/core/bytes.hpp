@@ -107,7 +107,7 @@ class ByteReader {
     if constexpr (Plain<T>) {
       copy_to(&value, sizeof(T));
     } else if constexpr (requires { typename T::value_type; }) {
-      using Item = typename T::value_type;
+      using Item = T::value_type;
       std::uint64_t count = 0;
       read(count);
       require(count <= bytes_.size() / (Plain<Item> ? sizeof(Item) : sizeof(count)));

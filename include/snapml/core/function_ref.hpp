@@ -15,6 +15,7 @@ class FunctionRef<Result(Arguments...)> {
  public:
   template <std::invocable<Arguments...> Callable>
   FunctionRef(const Callable& callable)
+      // NOLINTNEXTLINE(performance-unnecessary-value-param): the signature is the caller's
       : callable_(&callable), call_([](const void* erased, Arguments... arguments) -> Result {
           return (*static_cast<const Callable*>(erased))(std::forward<Arguments>(arguments)...);
         }) {}

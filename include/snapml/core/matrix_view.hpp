@@ -220,9 +220,9 @@ struct RowView {
       : values(matrix.cell(row, 0)), size(matrix.columns), stride(matrix.column_stride) {}
 
   template <class Row>
-  requires requires(const Row& row) {
-    { row.data() } -> std::convertible_to<const Scalar*>;
-  }
+    requires requires(const Row& row) {
+      { row.data() } -> std::convertible_to<const Scalar*>;
+    }
   RowView(const Row& row) : values(row.data()), size(static_cast<std::size_t>(row.size())) {
     if constexpr (detail::EigenDense<Row>) {
       stride = row.rows() == 1 ? row.colStride() : row.rowStride();

@@ -87,7 +87,7 @@ struct Codec {
 };
 
 template <class T>
-requires std::is_enum_v<T>
+  requires std::is_enum_v<T>
 struct Codec<T> {
   static constexpr std::string_view kind = "choice";
   static std::string write(T value) {

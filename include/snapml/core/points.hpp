@@ -34,11 +34,10 @@ class Points {
     const MatrixView<Scalar> own = data.features;
     if (own.is_sparse() &&
         (own.layout == Layout::csc || own.implicit_values || own.columns > width)) {
-      data.adopt(collect_csr<Scalar>(own.rows,
-                                     [&](auto emit) {
-                                       own.for_each_stored({0, own.rows}, {0, width}, emit);
-                                     }),
-                 width);
+      data.adopt(
+          collect_csr<Scalar>(
+              own.rows, [&](auto emit) { own.for_each_stored({0, own.rows}, {0, width}, emit); }),
+          width);
     }
     data.features.columns = width;
     matrix_ = data.features;

@@ -68,8 +68,8 @@ inline std::string quote(std::string_view text) {
   return shown.append(text.size() > longest ? "...'" : "'");
 }
 
-/// Joins text and numbers.
-template <class... Parts>
+/// Joins text and numbers. They are passed by value, so that literals of any length share code.
+template <class... Parts>  // NOLINTNEXTLINE(performance-unnecessary-value-param)
 [[gnu::cold, gnu::noinline]] std::string concat(Parts... parts) {
   std::string text;
   const auto append = [&]<class Part>(const Part& part) {

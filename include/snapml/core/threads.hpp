@@ -42,7 +42,8 @@ inline std::string system_file(const std::string& path) {
   const auto tighten = [&](const std::string& quota_and_period) {
     long long quota = 0;
     long long period = 0;
-    // NOLINTNEXTLINE(cert-err34-c): "max" and -1 both mean that there is no quota
+    // "max" and -1 both mean that there is no quota.
+    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion)
     if (std::sscanf(quota_and_period.c_str(), "%lld %lld", &quota, &period) == 2 && quota > 0) {
       cores = std::min(cores, static_cast<double>(quota) / static_cast<double>(period));
     }

@@ -323,7 +323,7 @@ class ProjectionTrainer {
   double count_;
   std::size_t columns_;
   RandomKey key_;
-  typename Backend::Projector projector_;
+  Backend::Projector projector_;
   Centring centring_;
   Vector means_;
   /// Each column's sum of squares about its mean.

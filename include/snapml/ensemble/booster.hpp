@@ -17,7 +17,7 @@ template <class Backend>
 class Booster {
  public:
   Booster(const Backend& backend, Communicator& ranks, const BoostingTask& task,
-          const typename Backend::BinnedMatrix& binned, std::span<Member<Backend>> members,
+          const Backend::BinnedMatrix& binned, std::span<Member<Backend>> members,
           RidgeLearner<Backend>* ridge_learner)
       : ranks_(ranks),
         task_(task),

@@ -81,7 +81,7 @@ struct CustomDerivatives {
 /// One of the models that are trained side by side and averaged. Most fits have just one.
 template <class Backend>
 struct Member {
-  typename Backend::Scores scores;
+  Backend::Scores scores;
   /// Empty, or 1 for each row that it does not learn from.
   std::vector<std::uint8_t> excluded{};
   /// For each output, that of the last round.

@@ -108,8 +108,7 @@ class SnapBoostTrainer {
     return rounds;
   }
 
-  Outcome boost(const BoostingTask& task, const typename Backend::BinnedMatrix& binned,
-                std::size_t trial) {
+  Outcome boost(const BoostingTask& task, const Backend::BinnedMatrix& binned, std::size_t trial) {
     BoostingRecord& record = records_[trial];
     Outcome outcome{trial};
     std::vector<Progress>& history = outcome.report.history;

@@ -30,7 +30,7 @@ template <class Backend>
 class TreeLearner {
  public:
   TreeLearner(const Backend& backend, Communicator& ranks, const BoostingTask& task,
-              const typename Backend::BinnedMatrix& binned)
+              const Backend::BinnedMatrix& binned)
       : ranks_(ranks),
         task_(task),
         team_(backend.host_team()),
@@ -108,7 +108,7 @@ class TreeLearner {
   }
 
   std::vector<double> leaf_values(const Tree& tree, const NewtonCriterion& criterion,
-                                  double step_unit, const typename Backend::Scores& scores) {
+                                  double step_unit, const Backend::Scores& scores) {
     std::vector<double> values(tree.size());
     if (task_.loss.objective == Objective::quantile && !task_.custom_loss) {
       values = residual_quantiles(tree, scores);
@@ -125,7 +125,7 @@ class TreeLearner {
   }
 
   /// The pinball loss has no Newton step, so each leaf takes the step that is best for its rows.
-  std::vector<double> residual_quantiles(const Tree& tree, const typename Backend::Scores& scores) {
+  std::vector<double> residual_quantiles(const Tree& tree, const Backend::Scores& scores) {
     const TrainingTargets& training = task_.training;
     host_scores_.resize(training.rows);
     scores.read_all(host_scores_);
@@ -145,8 +145,8 @@ class TreeLearner {
   Communicator& ranks_;
   const BoostingTask& task_;
   ThreadTeam team_;
-  typename Backend::Gradients gradients_;
-  typename Backend::TreeBuilder builder_;
+  Backend::Gradients gradients_;
+  Backend::TreeBuilder builder_;
   std::uint64_t first_row_;
   /// The tree that the builder's rows were chosen for.
   std::optional<TreeId> selected_;

@@ -19,9 +19,9 @@ template <class Derived, class Family, class ScalarType, class Backend>
 class Estimator : public Fitted<typename Family::Model, ScalarType, Backend> {
  public:
   using Scalar = ScalarType;
-  using Model = typename Family::Model;
-  using Parameters = typename Family::Parameters;
-  using Options = typename Family::template Options<Scalar>;
+  using Model = Family::Model;
+  using Parameters = Family::Parameters;
+  using Options = Family::template Options<Scalar>;
 
   explicit Estimator(Parameters parameters = {}, Backend backend = {})
       : Estimator::Fitted(std::move(backend)), parameters_(std::move(parameters)) {}

@@ -59,7 +59,7 @@ struct Drafts {
 /// Writes a new file beside `path` and renames it into place, so that a failure or a crash leaves
 /// the old one whole. A link is followed, and a device or pipe is written to directly.
 inline void write_atomically(const std::string& path, FunctionRef<void(const ByteSink&)> produce) {
-  struct stat old {};
+  struct stat old{};
   const bool exists = ::stat(path.c_str(), &old) == 0;
   if (exists && !S_ISREG(old.st_mode)) {
     const FileDescriptor file(::open(path.c_str(), O_WRONLY | O_CLOEXEC));

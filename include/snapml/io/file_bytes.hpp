@@ -61,7 +61,7 @@ struct FileBytes {
 
   /// Maps a regular file into memory, and reads anything else to its end.
   static FileBytes from_descriptor(int descriptor, std::string name) {
-    struct stat status {};
+    struct stat status{};
     if (::fstat(descriptor, &status) != 0) detail::fail_with_errno("read", name);
     if (S_ISREG(status.st_mode) && status.st_size > 0 && ::lseek(descriptor, 0, SEEK_CUR) == 0) {
       const auto size = static_cast<std::size_t>(status.st_size);

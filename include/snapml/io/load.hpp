@@ -224,7 +224,7 @@ AnyDataset load_fitting(const FileBytes& file, Options options = {}) {
       options.refuse_rounding = true;
       return load<float>(file, options);
     } catch (const PrecisionError&) {
-      const Dataset<double> data = load<double>(file, options);
+      Dataset<double> data = load<double>(file, options);
       const detail::ThreadTeam team(options.threads, ranks.node());
       if (detail::needs_double(team, ranks, data.features)) return data;
       return detail::convert_scalar<float>(data);

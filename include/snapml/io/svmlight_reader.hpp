@@ -103,7 +103,7 @@ class SvmlightReader {
     bool has_text_label = false;
   };
 
-  bool any(bool Piece::*flag) const {
+  bool any(bool Piece::* flag) const {
     return on_any_rank(ranks_, std::any_of(pieces_.begin(), pieces_.end(),
                                            [&](const Piece& piece) { return piece.*flag; }));
   }

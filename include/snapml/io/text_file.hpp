@@ -95,7 +95,7 @@ class TextFile {
 
   template <class Kind = DataError, class... Parts>
   [[noreturn]] void fail_at(const char* position, Parts... parts) const {
-    fail<Kind>(place(position), ": ", parts...);
+    fail<Kind>(place(position), ": ", std::move(parts)...);
   }
 
   /// For the features' values that the scanners declined.

@@ -180,7 +180,7 @@ class DualSolver {
   Communicator& ranks_;
   double l2_;
   RandomKey key_;
-  typename Backend::DualDescent descent_;
+  Backend::DualDescent descent_;
   Damping damping_;
   Momentum momentum_;
   /// The square of the constant feature.

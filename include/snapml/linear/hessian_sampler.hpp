@@ -17,11 +17,13 @@ double factorise_safely(const Backend& backend, SquareMatrix& matrix, bool is_pr
   Vector diagonal(matrix.size());
   for (std::size_t i = 0; i < matrix.size(); ++i) diagonal[i] = matrix[i][i];
   const SquareMatrix original = matrix;
-  for (double raise = is_precise ? 1e-14 : 1e-7; raise < 1e6; raise *= 30) {
+  double raise = is_precise ? 1e-14 : 1e-7;
+  while (raise < 1e6) {
     for (std::size_t i = 0; i < matrix.size(); ++i) matrix[i][i] = diagonal[i] * (1 + raise);
     if (const double pivot = backend.factorise(matrix); pivot > 0)
       return std::max(pivot - 2 * raise, 0.0);
     matrix = original;
+    raise *= 30;
   }
   matrix = SquareMatrix(matrix.size());
   for (std::size_t i = 0; i < matrix.size(); ++i) matrix[i][i] = 1;

@@ -27,7 +27,7 @@ class LinearProblem {
   Communicator& ranks;
   AnyMatrix features;
   Responses responses;
-  typename Backend::Design design;
+  Backend::Design design;
   std::size_t own_rows;
   /// Of all ranks.
   double rows;

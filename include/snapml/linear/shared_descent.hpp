@@ -105,7 +105,7 @@ class SharedDescent {
   std::vector<std::uint32_t> features_;
   /// Null while every rank has every column.
   RankSteps* steps_;
-  typename Backend::ColumnDescent descent_;
+  Backend::ColumnDescent descent_;
   double epoch_cost_;
 };
 

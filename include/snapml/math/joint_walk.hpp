@@ -3,7 +3,9 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cmath>
+#include <numeric>
 #include <span>
 
 #include "snapml/core/interval.hpp"
@@ -19,6 +21,20 @@ inline constexpr std::size_t most_joint_walks = 512;
   return !node.is_leaf() && forest.goes_right(node, value);
 }
 
+/// Returns how many walks go on. They are noted in bits first, so that no store's address waits
+/// for a node to arrive.
+inline std::size_t drop_ended(const TreeNode* const* at, std::span<std::uint32_t> walks) {
+  std::size_t kept = 0;
+  for (std::size_t first = 0; first < walks.size(); first += 64) {
+    std::uint64_t going = 0;
+    for (std::size_t i = std::min(first + 64, walks.size()); i > first; --i)
+      going = 2 * going + (at[walks[i - 1]]->is_leaf() ? 0U : 1U);
+    for (; going != 0; going &= going - 1)
+      walks[kept++] = walks[first + static_cast<std::size_t>(std::countr_zero(going))];
+  }
+  return kept;
+}
+
 /// Takes each walk from the node where it is `at` to its leaf. `root(walk)` is the start of its
 /// tree, and `cell(walk, column)` a value of its row, as trained. Each pass takes a step, without a
 /// branch on the data, for every walk that has not ended, and fetches its next node meanwhile.
@@ -26,12 +42,8 @@ template <class Root, class Cell>
 void walk_jointly(const ForestView& forest, std::span<const TreeNode*> at, const Root root,
                   const Cell cell) {
   std::array<std::uint32_t, most_joint_walks> walking;
-  std::size_t count = 0;
-  const auto keep_unless_ended = [&](std::uint32_t walk) {
-    walking[count] = walk;
-    count += at[walk]->is_leaf() ? 0U : 1U;
-  };
-  for (std::uint32_t walk = 0; walk < at.size(); ++walk) keep_unless_ended(walk);
+  std::iota(walking.data(), walking.data() + at.size(), 0U);
+  std::size_t count = drop_ended(at.data(), {walking.data(), at.size()});
   // Branching on unusual turns is quicker until the walks have met many.
   std::size_t unusual = 0;
   const auto turn_hopefully = [&](const TreeNode& node, double value) {
@@ -53,8 +65,7 @@ void walk_jointly(const ForestView& forest, std::span<const TreeNode*> at, const
       }
     };
     16 * unusual > at.size() ? step_by(turn) : step_by(turn_hopefully);
-    count = 0;
-    for (const std::uint32_t walk : pass) keep_unless_ended(walk);
+    count = drop_ended(at.data(), pass);
   }
 }
 

@@ -18,8 +18,8 @@ class AnyRows {
   template <class Scalar>
   AnyRows(const MatrixView<Scalar>& matrix) : data_(Dataset<Scalar>(matrix)) {}
   template <class Matrix>
-  requires detail::EigenDense<Matrix> || detail::EigenSparse<Matrix> AnyRows(const Matrix& matrix)
-      : AnyRows(MatrixView<typename Matrix::Scalar>(matrix)) {}
+    requires detail::EigenDense<Matrix> || detail::EigenSparse<Matrix>
+  AnyRows(const Matrix& matrix) : AnyRows(MatrixView<typename Matrix::Scalar>(matrix)) {}
   AnyRows(const Table& table)
       : AnyRows(MatrixView(table.values.data(), table.rows, table.columns)) {}
 

@@ -82,7 +82,7 @@ class NeighborIndex {
   std::size_t all_rows_;
   Space space_;
   std::optional<KdTree> tree_;
-  typename Backend::PointSet points_;
+  Backend::PointSet points_;
 };
 
 template <class Backend>

@@ -59,8 +59,7 @@ struct LearntCart {
 template <class Backend>
 class CartLearner {
  public:
-  CartLearner(const Backend& backend, const CartTask& task,
-              const typename Backend::CodeTable& table)
+  CartLearner(const Backend& backend, const CartTask& task, const Backend::CodeTable& table)
       : task_(task),
         builder_(backend.make_cart_builder(table, task.rows)),
         gains_(task.binning.features.size()) {}
@@ -137,7 +136,7 @@ class CartLearner {
   }
 
   const CartTask& task_;
-  typename Backend::CartBuilder builder_;
+  Backend::CartBuilder builder_;
   CartTree nodes_;
   LeafContents leaf_;
   /// For each feature. All zero between trees.

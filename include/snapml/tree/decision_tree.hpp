@@ -41,7 +41,9 @@ class CartEstimator
   }
 
   /// A forest's accuracy or R^2 on the rows that its trees did not draw. NaN if there were none.
-  double oob_score() const requires std::is_same_v<Parameters, RandomForestParameters> {
+  double oob_score() const
+    requires std::is_same_v<Parameters, RandomForestParameters>
+  {
     const CartModel& model = this->model();
     if (!this->parameters().oob_score)
       fail<ParameterError>("the forest was trained with oob_score false");

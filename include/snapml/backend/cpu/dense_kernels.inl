@@ -141,7 +141,7 @@ struct Dense {
     constexpr std::size_t parts = lanes / Wide::lanes;
     Lookahead own = ahead;
     for (std::size_t j = 0; j < width; j += lanes) {
-      typename Wide::Reals totals[2 * parts] = {};
+      Wide::Reals totals[2 * parts] = {};
       for (std::size_t i = 0; i < count; ++i) {
         own.advance();
         SNAPML_UNROLL

@@ -237,6 +237,24 @@ class DenseRows final : public FeatureRows {
       tile.row(i)[columns()] = static_cast<Real>(factors[i]);
   }
 
+  static void clear_scores(double* values, std::size_t outputs, std::size_t count) {
+    for (std::size_t k = 0; k < outputs; ++k)
+      std::fill_n(values + k * chunk_rows, round_up(count, 4), 0.0);
+  }
+
+  /// A row of coefficients for each output, and one for the ruler.
+  template <class Real>
+  Buffer<Real> lay_out(const Sweep& request, std::size_t width) const {
+    const std::size_t outputs = request.outputs;
+    Buffer<Real> rows((outputs + 1) * width, 0);
+    for (std::size_t j = 0; j < columns(); ++j) {
+      for (std::size_t k = 0; k < outputs; ++k)
+        rows[k * width + j] = static_cast<Real>(request.coefficients[j * outputs + k]);
+    }
+    std::copy(request.ruler.begin(), request.ruler.end(), &rows[outputs * width]);
+    return rows;
+  }
+
   /// Products are in `Real`, and the tiles that they read hold `Cell`.
   template <class Real, class Cell>
   void sweep_in(const Sweep& request, Runs runs) const {
@@ -246,15 +264,7 @@ class DenseRows final : public FeatureRows {
     const Vector intercepts = fold_intercepts(request.coefficients, outputs, unshifted);
     const std::size_t width = tile_width<Real>(instruction_set(), columns());
     Loader<Cell> loader(*this, width, is_far_);
-
-    // A row for each output, and one for the ruler.
-    Buffer<Real> coefficients((outputs + 1) * width, 0);
-    for (std::size_t j = 0; j < columns(); ++j) {
-      for (std::size_t k = 0; k < outputs; ++k) {
-        coefficients[k * width + j] = static_cast<Real>(request.coefficients[j * outputs + k]);
-      }
-    }
-    std::copy(request.ruler.begin(), request.ruler.end(), &coefficients[outputs * width]);
+    const Buffer<Real> coefficients = lay_out<Real>(request, width);
 
     const bool adds_up = !request.gradient.empty();
     const bool reads_columns =
@@ -286,9 +296,7 @@ class DenseRows final : public FeatureRows {
                                 values.data());
             std::copy_n(values.data(), count, request.leverages + block.begin);
           }
-          for (std::size_t k = 0; is_constant && k < outputs; ++k)
-            std::fill_n(&values[k * chunk_rows], round_up(count, 4), 0.0);
-          if (is_constant) return;
+          if (is_constant) return clear_scores(values.data(), outputs, count);
           dense.multiply(tile, count, {coefficients.data(), width}, outputs,
                          {values.data(), chunk_rows}, ahead);
         });

@@ -126,7 +126,7 @@ class HistogramBuilder {
     const std::size_t step = divide_up(panel.width, divide_up(panel.width, pass_width));
     // Later passes over a run of rows find them in cache.
     const std::size_t run = scattered ? prefetch_run : 2048;
-    using Prefetch = typename BytePass<Cell>::Prefetch;
+    using Prefetch = BytePass<Cell>::Prefetch;
     for (std::size_t first = 0; first < rows.size(); first += run) {
       for (std::size_t column = 0; column < panel.width; column += step) {
         const Prefetch prefetch = column == 0 ? Prefetch::next_rows : Prefetch::next_run;

@@ -69,7 +69,7 @@ struct Lanes {
   [[gnu::always_inline]] static Vector roots(Vector vector) {
     if constexpr (vector_bytes == 16) {
       for (std::size_t lane = 0; lane < lanes; ++lane) vector[lane] = std::sqrt(vector[lane]);
-    } else if constexpr (sizeof(Real) == 4) {
+    } else if constexpr (sizeof(Real) == 4) {  // NOLINT(bugprone-branch-clone): it skips asm
       asm("vsqrtps %0, %0" : "+v"(vector));
     } else {
       asm("vsqrtpd %0, %0" : "+v"(vector));

@@ -131,8 +131,8 @@ struct StripScanner {
 template <class Cell>
 static void scan_strips(const Cell* histogram, StripSearch& search) {
   using Scanner = StripScanner<Cell>;
-  using Integer = typename Scanner::Integer;
-  using Real = typename Scanner::Real;
+  using Integer = Scanner::Integer;
+  using Real = Scanner::Real;
   const typename Scanner::Integers integers{};
   const typename Scanner::Reals reals{};
   const NewtonCriterion::ShareLine line = search.criterion.share_line(search.total);

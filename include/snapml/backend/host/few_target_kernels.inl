@@ -59,8 +59,7 @@ static void fill_by_squares(const MatrixView<Scalar>& matrix, std::size_t first,
 }
 
 template <class Real, class Scalar>
-[[gnu::always_inline]] static typename Lanes<Real>::Reals gather(const Scalar* cells,
-                                                                 std::ptrdiff_t step) {
+[[gnu::always_inline]] static Lanes<Real>::Reals gather(const Scalar* cells, std::ptrdiff_t step) {
   std::array<Scalar, Lanes<Real>::lanes> own;
   SNAPML_UNROLL
   for (std::size_t lane = 0; lane < own.size(); ++lane)
@@ -73,9 +72,9 @@ static bool multiply(const double* tile, const Table& targets, std::size_t count
                      double* __restrict products) {
   using Wide = Lanes<double>;
   constexpr std::size_t vectors = group / Wide::lanes;
-  typename Wide::Reals total{};
+  Wide::Reals total{};
   for (std::size_t target = 0; target < targets.rows; ++target) {
-    typename Wide::Reals sums[vectors] = {};
+    Wide::Reals sums[vectors] = {};
     const double* column = tile;
     for (const double cell : targets.row(target)) {
       SNAPML_UNROLL
@@ -95,7 +94,7 @@ static bool multiply(const double* tile, const Table& targets, std::size_t count
 }
 
 using Narrow = Lanes<float>;
-using Floats = typename Narrow::Reals;
+using Floats = Narrow::Reals;
 
 /// Half of a tile's rows: their two greatest scores so far, and the line that gave the first.
 struct Leaders {

@@ -42,7 +42,7 @@ static double exact_gap(const KdTree& tree, std::size_t node, const double* poin
   return sum < tree.resolution() ? 0 : sum;
 }
 
-[[gnu::always_inline]] static std::uint32_t within(const typename Wide::Reals* keys,
+[[gnu::always_inline]] static std::uint32_t within(const Wide::Reals* keys,
                                                    const KdTree::Node& leaf, double limit) {
   std::uint32_t beyond = 0;
   SNAPML_UNROLL
@@ -54,9 +54,9 @@ static double exact_gap(const KdTree& tree, std::size_t node, const double* poin
 /// The keys from a point, whose cells are `step` apart, to all that a leaf has room for.
 [[gnu::always_inline]] static void leaf_keys(const KdTree& tree, const KdTree::Node& leaf,
                                              const double* point, std::size_t step,
-                                             typename Wide::Reals* keys) {
+                                             Wide::Reals* keys) {
   SNAPML_UNROLL
-  for (std::size_t v = 0; v < leaf_vectors; ++v) keys[v] = typename Wide::Reals{};
+  for (std::size_t v = 0; v < leaf_vectors; ++v) keys[v] = Wide::Reals{};
   for (std::size_t j = 0; j < tree.columns(); ++j) {
     SNAPML_UNROLL
     for (std::size_t v = 0; v < leaf_vectors; ++v) {
@@ -68,13 +68,13 @@ static double exact_gap(const KdTree& tree, std::size_t node, const double* poin
   if (tree.resolution() == 0) return;
   SNAPML_UNROLL
   for (std::size_t v = 0; v < leaf_vectors; ++v)
-    keys[v] = keys[v] < tree.resolution() ? typename Wide::Reals{} : keys[v];
+    keys[v] = keys[v] < tree.resolution() ? Wide::Reals{} : keys[v];
 }
 
 /// A bit for each of a leaf's points that is within the limit of the one at `place`.
 static std::uint32_t near_point(const KdTree& tree, const KdTree::Node& leaf, std::size_t place,
                                 double limit) {
-  typename Wide::Reals keys[leaf_vectors];
+  Wide::Reals keys[leaf_vectors];
   leaf_keys(tree, leaf, tree.column(0) + place, tree.stride(), keys);
   return within(keys, leaf, limit);
 }
@@ -82,7 +82,7 @@ static std::uint32_t near_point(const KdTree& tree, const KdTree::Node& leaf, st
 /// The same for those that may be within the limit of a node's box.
 static std::uint32_t near_box(const KdTree& tree, const KdTree::Node& leaf, std::size_t node,
                               double limit) {
-  typename Wide::Reals gaps[leaf_vectors] = {};
+  Wide::Reals gaps[leaf_vectors] = {};
   for (std::size_t j = 0; j < tree.columns(); ++j) {
     SNAPML_UNROLL
     for (std::size_t v = 0; v < leaf_vectors; ++v) {
@@ -102,7 +102,7 @@ static double gap_between(const KdTree& tree, std::size_t node, std::size_t othe
 /// From the nearest, which soon lowers the limit, and makes the sieve's branches easy to predict.
 [[gnu::always_inline]] static double offer_leaf(const KdTree& tree, const KdTree::Node& leaf,
                                                 const double* point, double limit, Sieve& sieve) {
-  typename Wide::Reals keys[leaf_vectors];
+  Wide::Reals keys[leaf_vectors];
   leaf_keys(tree, leaf, point, 1, keys);
   const std::uint32_t near = within(keys, leaf, limit);
   if (near == 0) return limit;

@@ -5,7 +5,7 @@
 template <class Real>
 struct Products {
   using Own = Lanes<Real>;
-  using Reals = typename Own::Reals;
+  using Reals = Own::Reals;
   using Wide = Lanes<double>;
   static constexpr std::size_t lanes = Own::lanes;
 
@@ -33,21 +33,17 @@ struct Products {
     Lanes<Wider>::pack_row(cells, centres, 1, columns, row, 0);
   }
 
-  /// Writes a sparse row times some lines.
-  template <class Scalar>
+  /// Writes a sparse row times some lines, from their column `j` on. Eight sums in flight hide the
+  /// wait for each, and fetch a rare column's lines together.
+  template <std::size_t vectors = 8, class Scalar>
   static void multiply_sparse_row(const MatrixView<Scalar>& matrix, std::size_t row,
-                                  Tile<const Real> lines, Real* product) {
-    const Interval entries = matrix.line(row);
-    // Eight sums in flight hide the wait for each, and fetch a rare column's lines together.
-    constexpr std::size_t most = 8;
+                                  Tile<const Real> lines, Real* product, std::size_t j = 0) {
+    for (; j + vectors * lanes <= lines.stride; j += vectors * lanes)
+      gather<vectors>(matrix, matrix.line(row), {lines.cells + j, lines.stride}, product + j);
     constexpr std::size_t least = strip / lanes / 2;
-    std::size_t j = 0;
-    for (; j + most * lanes <= lines.stride; j += most * lanes)
-      gather<most>(matrix, entries, {lines.cells + j, lines.stride}, product + j);
-    for (; j + strip <= lines.stride; j += strip)
-      gather<2 * least>(matrix, entries, {lines.cells + j, lines.stride}, product + j);
-    if (j < lines.stride)
-      gather<least>(matrix, entries, {lines.cells + j, lines.stride}, product + j);
+    if constexpr (vectors > least) {
+      if (j < lines.stride) multiply_sparse_row<vectors - least>(matrix, row, lines, product, j);
+    }
   }
 
   /// For some sparse rows x, finds y = x lines - shift, and adds x'y to `image` and y to `total`.

@@ -49,7 +49,7 @@ static void add_offsets(const Scalar* cells, const double* origin, double weight
 /// Writes a * b, or `most` where that is less, and returns the sum. `count` is whole vectors.
 static double lesser_products(const double* a, const double* b, const double* most,
                               std::size_t count, double* lesser) {
-  typename Wide::Reals sums{};
+  Wide::Reals sums{};
   for (std::size_t i = 0; i < count; i += Wide::lanes) {
     const auto some = Wide::lesser(Wide::load(a + i) * Wide::load(b + i), Wide::load(most + i));
     Wide::store(some, lesser + i);
@@ -61,7 +61,7 @@ static double lesser_products(const double* a, const double* b, const double* mo
 /// The squared distance from `other` to the cells times `factor`, or else their product.
 template <bool is_distance, class Scalar>
 static double compare(const Scalar* cells, double factor, const double* other, std::size_t count) {
-  typename Wide::Reals sums[4] = {};
+  Wide::Reals sums[4] = {};
   std::size_t j = 0;
   for (; j + 4 * Wide::lanes <= count; j += 4 * Wide::lanes) {
     SNAPML_UNROLL

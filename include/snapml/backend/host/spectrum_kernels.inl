@@ -3,7 +3,7 @@
 #include "snapml/backend/cpu/lane_kernels.inl"
 
 using Wide = Lanes<double>;
-using Reals = typename Wide::Reals;
+using Reals = Wide::Reals;
 
 /// Eigenvectors are made this many at a time.
 static constexpr std::size_t strip_vectors = 4;

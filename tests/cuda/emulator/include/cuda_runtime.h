@@ -41,9 +41,9 @@ T __ldcg(const T* address) {
 }
 
 template <class T>
-requires std::is_same_v<T, unsigned> || std::is_same_v<T, unsigned long long> ||
-    std::is_same_v<T, double>
-        T atomicAdd(T* address, std::type_identity_t<T> value) {
+  requires std::is_same_v<T, unsigned> || std::is_same_v<T, unsigned long long> ||
+           std::is_same_v<T, double>
+T atomicAdd(T* address, std::type_identity_t<T> value) {
   emulator::maybe_yield();
   return std::exchange(*address, *address + value);
 }

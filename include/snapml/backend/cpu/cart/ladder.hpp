@@ -105,7 +105,7 @@ struct LadderSteps {
 
   explicit LadderSteps(InstructionSet set) {
     dispatch<LadderKernels>(set, [&]<class Kernels>(Kernels /*tag*/) {
-      using Own = typename Kernels::template For<Cell>;
+      using Own = Kernels::template For<Cell>;
       lanes = Own::lanes;
       climb = &Own::climb;
       climb_pairs = &Own::climb_pairs;

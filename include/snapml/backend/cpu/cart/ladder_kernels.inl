@@ -2,8 +2,8 @@
 
 template <class Cell>
 struct For {
-  using Real = typename Ladder<Cell>::Real;
-  using Key = typename Ladder<Cell>::Key;
+  using Real = Ladder<Cell>::Real;
+  using Key = Ladder<Cell>::Key;
   using Cells [[gnu::vector_size(vector_bytes), gnu::may_alias]] = Cell;
   using Reals [[gnu::vector_size(vector_bytes), gnu::may_alias]] = Real;
   using Keys [[gnu::vector_size(vector_bytes), gnu::may_alias]] = Key;

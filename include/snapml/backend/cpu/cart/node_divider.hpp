@@ -119,8 +119,7 @@ class NodeDivider {
     std::size_t left = 0;
     table_.visit_dense(feature, [&](auto code_of) {
       Cut cut{1, 0};
-      left = separate(
-          rows, [&](std::size_t row) { return sides_[code_of(row)]; }, cut);
+      left = separate(rows, [&](std::size_t row) { return sides_[code_of(row)]; }, cut);
     });
     return left;
   }

@@ -31,7 +31,7 @@ class PairSearch {
   }
 
  private:
-  using Key = typename Ladder<Cell>::Key;
+  using Key = Ladder<Cell>::Key;
 
   /// A feature with missing values takes a second slot, in which every code is turned down by one.
   /// That takes the missing values round to the top.

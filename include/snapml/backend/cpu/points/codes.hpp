@@ -171,7 +171,7 @@ struct Hit {
 /// One call of the distance kernel: a panel against some single rows.
 template <class Cell>
 struct Pairing {
-  using Real = typename PointCodes<Cell>::Real;
+  using Real = PointCodes<Cell>::Real;
 
   const PointCodes<Cell>& panels;
   /// The panel's first row.
@@ -213,7 +213,7 @@ inline bool has_vnni() {
 template <class Cell>
 class Coder {
  public:
-  using Real = typename PointCodes<Cell>::Real;
+  using Real = PointCodes<Cell>::Real;
 
   Coder(InstructionSet set, const Frame& frame)
       : set_(set),

@@ -100,7 +100,7 @@ class DensePoints {
   template <class Cell>
   std::size_t measure_in(const Host& host, const Space& targets, double tolerance,
                          TileReader read) const {
-    using Real = typename PointCodes<Cell>::Real;
+    using Real = PointCodes<Cell>::Real;
     constexpr std::size_t most_targets = 48;
     const PointCodes<Cell>& own = panels<Cell>(host);
     const PointCodes<Cell> singles = encode_all<Cell>(host, frame_, targets, false);

@@ -10,7 +10,7 @@ namespace snapml::detail::cpu {
 template <class Cell>
 class DenseSifter {
  public:
-  using Real = typename PointCodes<Cell>::Real;
+  using Real = PointCodes<Cell>::Real;
 
   /// The queries are open in the sieve's first slots, and `limits` are theirs.
   DenseSifter(InstructionSet set, const Frame& frame, const Space& queries, Interval block,

@@ -24,7 +24,7 @@ static double move_row(const Scalar* cells, double factor, const double* origin,
     }
     return squares;
   }
-  typename Wide::Reals squares[2] = {};
+  Wide::Reals squares[2] = {};
   std::size_t j = 0;
   for (; j + Wide::lanes <= columns; j += Wide::lanes) {
     const auto some = Wide::load(cells + j) * factor - Wide::load(origin + j);
@@ -50,15 +50,15 @@ template <class Cell>
 static Rounded round_row(const float* cells, std::size_t columns, int levels, int offset,
                          std::int32_t* words) {
   using Narrow [[gnu::vector_size(Singles::lanes * sizeof(Cell))]] = std::make_unsigned_t<Cell>;
-  typename Singles::Reals sizes = Singles::all(1e-18F);
+  Singles::Reals sizes = Singles::all(1e-18F);
   for (std::size_t j = 0; j < columns; j += Singles::lanes) {
     const auto some = Singles::load(cells + j);
     sizes = Singles::greater(sizes, Singles::greater(some, -some));
   }
   const float scale = Singles::greatest(sizes) / static_cast<float>(levels);
   const float inverse = 1 / scale;
-  typename Singles::Reals errors{};
-  typename Singles::Reals sums{};
+  Singles::Reals errors{};
+  Singles::Reals sums{};
   Integers squares{};
   for (std::size_t j = 0; j < columns; j += Singles::lanes) {
     const auto some = Singles::load(cells + j);
@@ -145,7 +145,7 @@ template <class Cell, bool fuses, class Reals, class Words>
 [[gnu::always_inline]] static Reals add_product(Reals sum, Words across, Words single) {
   if constexpr (!PointCodes<Cell>::is_whole) {
     sum += across * single;
-  } else if constexpr (std::is_same_v<Cell, Short> && fuses) {
+  } else if constexpr (std::is_same_v<Cell, Short> && fuses) {  // NOLINT(bugprone-branch-clone)
     asm("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(across), "v"(single));
   } else if constexpr (std::is_same_v<Cell, Short>) {
     Words products;
@@ -186,16 +186,15 @@ template <class Cell, class Reals>
 }
 
 template <class Index>
-[[gnu::always_inline]] static typename Singles::Reals look_up(const float* table,
-                                                              const Index* indices) {
-  typename Singles::Reals found;
+[[gnu::always_inline]] static Singles::Reals look_up(const float* table, const Index* indices) {
+  Singles::Reals found;
   SNAPML_UNROLL
   for (std::size_t lane = 0; lane < Singles::lanes; ++lane) found[lane] = table[indices[lane]];
   return found;
 }
 
 /// Returns a bit for each that is not positive.
-[[gnu::always_inline]] static std::uint64_t store_margins(const typename Singles::Reals& margins,
+[[gnu::always_inline]] static std::uint64_t store_margins(const Singles::Reals& margins,
                                                           float* address) {
   Singles::store(margins, address);
   return Singles::below(Singles::all(0), margins) ^ ((1U << Singles::lanes) - 1);
@@ -218,8 +217,8 @@ static void rank_tile(const float* lows, const float* slacks, const PointCodes<C
                       std::size_t count, Ranking& ranking) {
   // Several vectors at once hide the wait for each comparison.
   for (std::size_t start = 0; start < PairTile::length; start += panel_vectors * Singles::lanes) {
-    typename Singles::Reals first[panel_vectors];
-    typename Singles::Reals second[panel_vectors];
+    Singles::Reals first[panel_vectors];
+    Singles::Reals second[panel_vectors];
     Integers nearest[panel_vectors] = {};
     SNAPML_UNROLL
     for (std::size_t v = 0; v < panel_vectors; ++v) first[v] = second[v] = Singles::all(3e38F);

@@ -5,7 +5,7 @@
 template <class Real>
 struct Transport {
   using Own = Lanes<Real>;
-  using Reals = typename Own::Reals;
+  using Reals = Own::Reals;
   static constexpr std::size_t lanes = Own::lanes;
   static constexpr std::size_t strip = transport_strip<Real>;
 

@@ -74,7 +74,7 @@ class TreePrediction {
     } else if (engine == Engine::tree_by_tree) {
       // A block's cells share the second-level cache with a tree.
       const std::size_t most = std::clamp<std::size_t>(
-          (1 << 18) / (sizeof(Scalar) * forest_.columns), 64, most_joint_walks);
+          (1 << 17) / (sizeof(Scalar) * forest_.columns), 64, most_joint_walks);
       team.run_blocks(matrix.rows, block_rows(most), [&](Interval rows, std::size_t) {
         predict_tree_by_tree(forest_, matrix, rows, sink);
       });
