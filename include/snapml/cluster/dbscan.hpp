@@ -28,7 +28,7 @@ struct DbscanTypes {
 template <class Scalar = float, class Backend = Cpu>
 class DBSCAN
     : public detail::Estimator<DBSCAN<Scalar, Backend>, detail::DbscanTypes, Scalar, Backend> {
-  friend DBSCAN::Estimator;
+  friend typename DBSCAN::Estimator;  // NOLINT(readability-redundant-typename): g++ needs it
 
  public:
   static constexpr std::string_view name = "dbscan";

@@ -33,7 +33,7 @@ struct KMeansTypes {
 template <class Scalar = float, class Backend = Cpu>
 class KMeans
     : public detail::Estimator<KMeans<Scalar, Backend>, detail::KMeansTypes, Scalar, Backend> {
-  friend KMeans::Estimator;
+  friend typename KMeans::Estimator;  // NOLINT(readability-redundant-typename): g++ needs it
 
  public:
   static constexpr std::string_view name = "kmeans";
