@@ -14,7 +14,7 @@ diff main.cpp "$root/examples/quickstart.cpp"
 
 cmake -S "$root" -B configured -DSNAPML_CUDA=OFF >/dev/null
 cmake --install configured --prefix "$work/prefix" >/dev/null
-g++ -std=c++20 -O2 -fopenmp -Wall -Wextra -Werror -I prefix/include main.cpp -o by-hand
+g++ -std=c++23 -O2 -fopenmp -Wall -Wextra -Werror -I prefix/include main.cpp -o by-hand
 ./by-hand
 
 build_with() {

@@ -8,7 +8,7 @@ scripts/install-packages.sh catch2 libeigen3-dev qemu-user g++-{aarch64,powerpc6
 
 mkdir -p build-mixed
 for march in x86-64 native; do
-  g++ -std=c++20 -O2 -fopenmp -march=$march -I include -c tests/linking/mixed_flags.cpp \
+  g++ -std=c++23 -O2 -fopenmp -march=$march -I include -c tests/linking/mixed_flags.cpp \
     -o build-mixed/$march.o
 done
 # The linker keeps the first copy of each inline function, so both orders are tried.

@@ -28,6 +28,7 @@ snapml_program(snapml_tests
   csv_test.cpp
   eigen_test.cpp
   files_on_ranks_test.cpp
+  large_test.cpp
   manual_test.cpp
   math_test.cpp
   memory_test.cpp
@@ -72,6 +73,8 @@ target_link_libraries(snapml_tests PRIVATE test_main)
 # Two tests at once, each spinning on all the cores, would wait for each other.
 set(test_properties SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 600 ENVIRONMENT OMP_WAIT_POLICY=passive)
 catch_discover_tests(snapml_tests PROPERTIES ${test_properties})
+add_test(NAME "more than 2^31 cells" COMMAND snapml_tests [.large] CONFIGURATIONS large)
+set_tests_properties("more than 2^31 cells" PROPERTIES RUN_SERIAL ON)
 
 # For ThreadSanitizer, which must have its own operator new.
 snapml_program(thread_tests EXCLUDE_FROM_ALL concurrency_test.cpp)
