@@ -215,6 +215,17 @@ TEST_CASE("features are floats unless that would merge values") {
   check_error("too large for a float", [] { parse<float>("1,1e300\n"); });
 }
 
+TEST_CASE("one pair that floats would merge is found among thousands of values") {
+  std::string text = "x,y\n";
+  for (int row = 0; row < 5000; ++row) text += std::to_string(row) + ".123456789,1\n";
+  const auto is_double = [&](const std::string& last) {
+    return std::holds_alternative<Dataset<double>>(
+        load_fitting(FileBytes::from_string(text + last + ",1\n", "file")));
+  };
+  CHECK_FALSE(is_double("77.123456789"));
+  CHECK(is_double("77.123456788"));
+}
+
 TEMPLATE_TEST_CASE("a written table reads back exactly", "", float, double) {
   Random random(2);
   const Numbers x = generate(3 * 9000, [&](std::size_t i) {

@@ -85,7 +85,8 @@ def applies(name: str, kind: str) -> bool:
         "half missing": has_trees,
         "100 classes": name.endswith(("Classifier", "SVC")) or name == "LogisticRegression",
         "weighted": name not in ("PCA", "TruncatedSVD", "NearestNeighbors"),
-        "10M rows": name != "DBSCAN",
+        # Their peers take too long.
+        "10M rows": name not in ("DBSCAN", "RandomForestRegressor"),
     }.get(kind, True)
 
 

@@ -214,7 +214,10 @@ void add_train(CLI::App& app, Request& request) {
   command->add_flag("--json", request.json, "Print the report as JSON, with the history");
   command->add_flag("-q,--quiet", request.quiet, "Print no progress bar and no report");
   add_reading_options(command, request);
-  for (const auto& estimator : estimators) add_parameters(command, request, estimator);
+  // They take milliseconds to add, which the other commands need not wait for.
+  command->preparse_callback([command, &request, estimators](std::size_t) {
+    for (const auto& estimator : estimators) add_parameters(command, request, estimator);
+  });
   command->footer(
       "Example: snapml train snapboost-regressor houses.csv --target price -o houses.model");
 }

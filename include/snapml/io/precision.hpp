@@ -49,20 +49,54 @@ Dataset<To> convert_scalar(const Dataset<From>& data) {
   }
 }
 
+/// `slots` is a power of two.
+inline std::size_t slot_as_float(double value, std::size_t slots) {
+  const auto bits = static_cast<std::uint32_t>(bits_of(static_cast<float>(value)));
+  return (bits * 0x9E3779B97F4A7C15ULL >> 29) & (slots - 1);
+}
+
+/// Drops most of the values that share their float with no other. Two bits for each of many slots
+/// stay in the cache, where a table of the values would not.
+inline void drop_lone_floats(std::vector<double>& values) {
+  const std::size_t slots = std::bit_ceil(8 * values.size() + 64);
+  struct Marks {
+    std::uint64_t once;
+    std::uint64_t twice;
+  };
+  std::vector<Marks> marks(slots / 64);
+  for (const double value : values) {
+    const std::size_t slot = slot_as_float(value, slots);
+    const std::uint64_t bit = std::uint64_t{1} << slot % 64;
+    marks[slot / 64].twice |= marks[slot / 64].once & bit;
+    marks[slot / 64].once |= bit;
+  }
+  std::size_t kept = 0;
+  for (const double value : values) {
+    const std::size_t slot = slot_as_float(value, slots);
+    values[kept] = value;
+    kept += marks[slot / 64].twice >> slot % 64 & 1;
+  }
+  values.resize(kept);
+}
+
 /// Whether two of `values` are different doubles but the same float. `table` is scratch.
-inline bool merge_as_floats(const std::vector<double>& values, std::vector<double>& table) {
+inline bool merge_as_floats(std::vector<double> values, std::vector<double>& table) {
+  const auto is_lost = [](double value) {
+    const auto rounded = static_cast<float>(value);
+    return rounded == 0 || (std::isinf(rounded) && !std::isinf(value));
+  };
+  if (std::any_of(values.begin(), values.end(), is_lost)) return true;
+  if (values.size() > 1000) drop_lone_floats(values);
   // Zero marks an empty slot; it is not among the values.
   table.assign(std::bit_ceil(2 * values.size()), 0);
   for (const double value : values) {
-    const auto rounded = static_cast<float>(value);
-    if (rounded == 0 || (std::isinf(rounded) && !std::isinf(value))) return true;
-    std::size_t slot = static_cast<std::uint32_t>(bits_of(rounded)) * 0x9E3779B97F4A7C15ULL >> 32;
-    for (slot &= table.size() - 1; table[slot] != value; slot = (slot + 1) & (table.size() - 1)) {
+    std::size_t slot = slot_as_float(value, table.size());
+    for (; table[slot] != value; slot = (slot + 1) & (table.size() - 1)) {
       if (table[slot] == 0) {
         table[slot] = value;
         break;
       }
-      if (static_cast<float>(table[slot]) == rounded) return true;
+      if (static_cast<float>(table[slot]) == static_cast<float>(value)) return true;
     }
   }
   return false;
@@ -72,6 +106,7 @@ inline bool merge_as_floats(const std::vector<double>& values, std::vector<doubl
 inline std::vector<std::vector<double>> values_of_columns(const MatrixView<double>& matrix,
                                                           Interval columns) {
   std::vector<std::vector<double>> values(columns.size());
+  for (std::vector<double>& own : values) own.reserve(matrix.is_sparse() ? 0 : matrix.rows);
   matrix.for_each_stored({0, matrix.rows}, columns,
                          [&](std::size_t, std::size_t column, double value) {
                            if (value != 0 && !std::isnan(value))
@@ -84,10 +119,10 @@ inline std::vector<std::vector<double>> values_of_columns(const MatrixView<doubl
 inline bool needs_double(const ThreadTeam& team, Communicator& ranks,
                          const MatrixView<double>& matrix) {
   std::atomic<bool> found = false;
-  const auto search = [&](const std::vector<std::vector<double>>& values) {
+  const auto search = [&](std::vector<std::vector<double>> values) {
     std::vector<double> table;
     for (std::size_t i = 0; i < values.size() && !found; ++i) {
-      if (merge_as_floats(values[i], table)) found = true;
+      if (merge_as_floats(std::move(values[i]), table)) found = true;
     }
   };
   // Each batch of columns takes a pass over the matrix and a copy of its own values.
