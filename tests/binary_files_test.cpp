@@ -201,6 +201,13 @@ TEST_CASE("clusterings and projections of format version 2 open whole") {
             {-0.86885518838572, 0.70715329737852, 0.80675638695265, -1.0543158649363}) < 1e-12);
 }
 
+TEST_CASE("a snap file keeps the signs of a sparse row's zeros") {
+  const auto signed_zeros = as_csr(table<float>(2, {-0.0, 0.0}), true);
+  const Numbers read = cells(parse<float>(written(signed_zeros, FileFormat::snap)));
+  CHECK(std::signbit(read[0]));
+  CHECK_FALSE(std::signbit(read[1]));
+}
+
 TEST_CASE("IBM's layout is read and written as IBM's package writes it") {
   const Numbers stored{1, 0, 2, 0, 3, 0};
   const Numbers implicit{0.70710678118654752F, 0, 0.70710678118654752F, 0, 1, 0};

@@ -6,6 +6,7 @@
 #include "snapml/core/bytes.hpp"
 #include "snapml/core/matrix_view.hpp"
 #include "snapml/io/atomic_file.hpp"
+#include "snapml/math/elementary.hpp"
 
 namespace snapml::detail {
 
@@ -15,7 +16,7 @@ bool has_constant_rows(const MatrixView<Scalar>& matrix) {
   for (std::size_t row = 0; !matrix.implicit_values && row < matrix.rows; ++row) {
     const Interval line = matrix.line(row);
     for (std::size_t at = line.begin; at < line.end; ++at) {
-      if (matrix.values[at] != matrix.values[line.begin]) return false;
+      if (bits_of(matrix.values[at]) != bits_of(matrix.values[line.begin])) return false;
     }
   }
   return true;
