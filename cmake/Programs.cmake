@@ -12,6 +12,15 @@ function(snapml_program target)
   snapml_settings(${target})
 endfunction()
 
+# Adds one source that includes the others, because parsing the headers takes longer than most of
+# them do.
+function(snapml_add_joined target source)
+  list(TRANSFORM ARGN REPLACE ".+" "#include \"\\0\"\n")
+  string(JOIN "" includes ${ARGN})
+  file(CONFIGURE OUTPUT ${source} CONTENT "${includes}")
+  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${source})
+endfunction()
+
 # Ranks spin while they wait, so such a test has the machine to itself. Open MPI leaks.
 function(snapml_add_mpi_test name)
   add_test(NAME "mpi/${name}" COMMAND ${ARGN})

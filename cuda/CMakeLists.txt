@@ -9,16 +9,12 @@ set_target_properties(snapml_cuda_trainers PROPERTIES POSITION_INDEPENDENT_CODE 
 target_compile_options(snapml_cuda_trainers PRIVATE -fno-semantic-interposition)
 snapml_settings(snapml_cuda_trainers)
 
-# Adds the kernels to a target. Parsing the headers takes longer than most of them do, so each
-# folder's are joined into one source with the given extension.
+# Adds the kernels to a target. Each folder's are joined into one source with the given extension.
 function(snapml_add_kernels target extension)
   set(root ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
   foreach(folder IN ITEMS runtime trees linear points)
     file(GLOB kernels CONFIGURE_DEPENDS ${root}/${folder}/*.cu)
-    list(TRANSFORM kernels REPLACE ".+" "#include \"\\0\"\n")
-    string(JOIN "" includes ${kernels})
-    file(CONFIGURE OUTPUT kernels/${folder}.${extension} CONTENT "${includes}")
-    target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/kernels/${folder}.${extension})
+    snapml_add_joined(${target} kernels/${folder}.${extension} ${kernels})
   endforeach()
   target_sources(${target} PRIVATE ${root}/runtime/gpu.cpp ${root}/linear/blas.cpp
                                    $<TARGET_OBJECTS:snapml_cuda_trainers>)

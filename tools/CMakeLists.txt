@@ -13,21 +13,16 @@ endif()
 
 # The tests link the same code with their emulator.
 add_library(snapml_commands OBJECT)
-# Joins sources into one, because parsing the headers takes longer than most of them do.
-function(add_joined name options)
-  list(TRANSFORM ARGN REPLACE ".+" "#include \"${CMAKE_CURRENT_SOURCE_DIR}/snapml/\\0.cpp\"\n")
-  string(JOIN "" includes ${ARGN})
-  set(source ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
-  file(CONFIGURE OUTPUT ${source} CONTENT "${includes}")
-  target_sources(snapml_commands PRIVATE ${source})
-  set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS "${options}")
-endfunction()
-add_joined(optimised "" data_commands describe input launch memory_estimate model_commands
-           progress_bar stop_signals)
-# Parsing flags takes no time to run and long to optimise. These come second, because the linker
-# keeps the first copy of an inline function.
-add_joined(unoptimised -O0 main report search_command train_command train_supervised
-           train_unsupervised)
+set(optimised data_commands describe input launch memory_estimate model_commands progress_bar
+              stop_signals)
+set(unoptimised main report search_command train_command train_supervised train_unsupervised)
+# In this order, because the linker keeps the first copy of an inline function.
+foreach(group IN ITEMS optimised unoptimised)
+  list(TRANSFORM ${group} REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/snapml/\\0.cpp")
+  snapml_add_joined(snapml_commands ${group}.cpp ${${group}})
+endforeach()
+# Parsing flags takes no time to run and long to optimise.
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/unoptimised.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_link_libraries(snapml_commands PUBLIC snapml::precompiled CLI11::CLI11
                       nlohmann_json::nlohmann_json LibArchive::LibArchive ZLIB::ZLIB)
 snapml_settings(snapml_commands)

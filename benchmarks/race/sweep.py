@@ -153,6 +153,10 @@ def race(name: str, shape: Shape, rows: Rows, held_out: Rows) -> dict[str, Outco
     return outcomes
 
 
+def lead_text(lead: float) -> str:
+    return f"**{lead:.2f}**" if lead < 1 else f"{lead:.1f}"
+
+
 class Cell(NamedTuple):
     leads: list[float]
     # Ours, over that of the peer that fits the fastest.
@@ -166,7 +170,7 @@ class Cell(NamedTuple):
         return Cell(list(leads), ours.loss / min(peers).loss)
 
     def __str__(self) -> str:
-        text = ", ".join(f"**{lead:.2f}**" if lead < 1 else f"{lead:.1f}" for lead in self.leads)
+        text = ", ".join(map(lead_text, self.leads))
         return text + (f" ({self.loss_ratio - 1:+.0%})" if self.loss_ratio > 1.03 else "")
 
 

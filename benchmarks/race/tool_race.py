@@ -15,7 +15,7 @@ from .boosters import THREADS
 from .cluster_race import Report, snapml
 from .races import log
 from .report import table
-from .sweep import Rows, Shape, rows_of, seconds
+from .sweep import Rows, Shape, lead_text, rows_of, seconds
 from .sweep_entries import ENTRIES, application, contestants
 
 ROWS = 100_000
@@ -77,7 +77,7 @@ def measure(name: str, rows: Rows, folder: Path) -> list[str]:
     if apply := application(ours):
         written = ("-o", folder / "ours.csv", *threads)
         leads.append(theirs[2] / seconds(partial(snapml, apply.__name__, model, csv, *written)))
-    cells = [f"**{lead:.2f}**" if lead < 1 else f"{lead:.1f}" for lead in leads]
+    cells = [lead_text(lead) for lead in leads]
     growth = [f"{larger[0] / fit:.1f}", f"{larger[1] / memory:.1f}"]
     log(name, *cells, *growth)
     return [name, *cells, *[""] * (4 - len(cells)), *growth]
