@@ -62,8 +62,6 @@ finish 2
 step "Benchmarks"
 start benchmarks "$((SECONDS + 90))" build-gpu/benchmarks/gpu/time_gpu "$work"
 finish 60
-start backends "$((SECONDS + 90))" build-gpu/benchmarks/gpu/time_backends
-finish 60
 if python3 -c 'import numpy' 2>/dev/null; then
   start peers "$((SECONDS + 60))" python3 -u benchmarks/gpu/peers.py "$work"
   finish 60
@@ -74,9 +72,9 @@ fi
 step "compute-sanitizer"
 export OMP_WAIT_POLICY=passive
 sanitize=(compute-sanitizer --error-exitcode 1 --kernel-name kns=snapml)
-start memcheck 560 "${sanitize[@]}" --tool memcheck "$tests" '[cuda]'
-start racecheck 560 "${sanitize[@]}" --tool racecheck "$tests" '[kernels]'
-start synccheck 560 "${sanitize[@]}" --tool synccheck "$tests" '[kernels]'
+start memcheck 470 "${sanitize[@]}" --tool memcheck "$tests" '[cuda]'
+start racecheck 470 "${sanitize[@]}" --tool racecheck "$tests" '[kernels]'
+start synccheck 470 "${sanitize[@]}" --tool synccheck "$tests" '[kernels]'
 finish 3
 
 if ((${#failed[@]} > 0)); then
