@@ -113,6 +113,30 @@ TEST_CASE("a team runs each task once, and rethrows the first task's error") {
   check_error("threads is -1", [] { detail::ThreadTeam(-1).size(); });
 }
 
+TEST_CASE("a bad index is found in any thread's share of a sparse matrix") {
+  constexpr std::size_t rows = 40'000;
+  std::vector<std::uint32_t> starts(rows + 1);
+  std::vector<std::uint32_t> indices(3 * rows);
+  for (std::uint32_t i = 0; i < indices.size(); ++i) {
+    starts[i / 3 + 1] = i + 1;
+    indices[i] = i % 3;
+  }
+  const std::vector<float> values(indices.size());
+  const auto check = [&] {
+    detail::check_structure(
+        MatrixView<float>::csr(rows, 3, starts.data(), indices.data(), values.data()),
+        detail::ThreadTeam(2));
+  };
+  CHECK_NOTHROW(check());
+  for (const std::size_t row : {0U, 9999U, 10'000U, 39'999U}) {
+    indices[3 * row + 2] = 1;
+    check_error(detail::concat("row ", row, " of the sparse matrix has index 1 twice"), check);
+    indices[3 * row + 2] = 3;
+    check_error("it must be below 3", check);
+    indices[3 * row + 2] = 2;
+  }
+}
+
 TEST_CASE("an interruption ends a team's work between tasks") {
   const auto stop = [] { throw Error("interrupted"); };
   const detail::Interruption interruption(stop);

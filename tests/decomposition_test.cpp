@@ -154,6 +154,31 @@ TEST_CASE("repeated eigenvalues are all found") {
   CHECK(values[2] == Approx(values[3]).epsilon(1e-12));
 }
 
+TEST_CASE("a flat spectrum is resolved in few rounds, with ties, a spike, and at any scale") {
+  constexpr std::size_t size = 900;
+  std::vector<std::uint32_t> places(size + 1);
+  std::iota(places.begin(), places.end(), 0);
+  const auto check = [&]<class Scalar>(Scalar scale, double spike, double ties) {
+    std::vector<Scalar> diagonal;
+    for (double j = 0; diagonal.size() < size; ++j)
+      diagonal.push_back(static_cast<Scalar>(scale * (j == 0     ? spike
+                                                      : j < ties ? 1
+                                                                 : 0.98 - j / 1000)));
+    TruncatedSVD<Scalar> model({.n_components = 3, .algorithm = SvdSolver::full});
+    model.fit(MatrixView<Scalar>::csr(size, size, places.data(), places.data(), diagonal.data()));
+    CAPTURE(scale, spike, ties);
+    for (std::size_t k = 0; k < 3; ++k)
+      CHECK(model.singular_values()[k] / diagonal[k] == Approx(1).epsilon(1e-8));
+    // Plain powers take over 200.
+    CHECK(model.report().rounds_kept < (spike > 1 ? 150 : 30));
+  };
+  check(1.0F, 1, 0);
+  check(1.0F, 1, 40);
+  check(1e8F, 5, 0);
+  check(1e-70, 1, 0);
+  check(1e70, 1, 40);
+}
+
 TEST_CASE("whitening does not blow up a direction without variance") {
   for (const std::size_t copies : {1U, 20'000U}) {
     const auto rows = table<float>(2, generate(6 * copies, [](std::size_t i) {

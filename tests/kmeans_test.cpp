@@ -193,6 +193,34 @@ TEST_CASE("KMeans predicts the nearer centre where floats cannot tell, at any sc
   }
 }
 
+TEST_CASE("sparse rows get the nearer of many centres where floats cannot tell, at any scale") {
+  constexpr std::size_t columns = 200;
+  constexpr std::size_t count = 70;
+  const Table corners = as_table(cloud_of<double>(Cloud::mostly_zero, count, columns, 1));
+  Random random(3);
+  Numbers between(2 * count * columns);
+  for (std::size_t row = 0; row < 2 * count; ++row) {
+    const double share = 0.5 + (row % 2 == 0 ? 1e-9 : 0.1) * random.normal();
+    detail::add_scaled(share, corners.row(row / 2).data(), columns, &between[row * columns]);
+    detail::add_scaled(1 - share, corners.row((row / 2 + 9) % count).data(), columns,
+                       &between[row * columns]);
+  }
+  for (const Backend& backend : backend_variants()) {
+    for (const double scale : {0.37, 1e-30, 1e30}) {
+      const auto scaled = [&](const Numbers& values) {
+        return table(columns,
+                     generate(values.size(), [&](std::size_t at) { return values[at] * scale; }));
+      };
+      const Dataset<double> centres = scaled(corners.values);
+      KMeans<double> model({.n_clusters = count, .max_iter = 1}, backend);
+      model.fit(centres, {.initial_centers = centres.features});
+      const Dataset<double> rows = scaled(between);
+      CAPTURE(scale, variant_name(backend));
+      CHECK(model.predict(as_csr(rows)) == plain_labels(as_table(rows), model.cluster_centers()));
+    }
+  }
+}
+
 TEST_CASE("seeding and restarts find separate blobs") {
   const auto rows = five_blobs(100, 20);
   for (const std::int64_t seed : {0, 1, 2}) {

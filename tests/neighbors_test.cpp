@@ -64,6 +64,10 @@ TEST_CASE("the nearest rows are brute force's") {
   }
 }
 
+TEST_CASE("the nearest rows are brute force's where there are enough for bytes", "[long]") {
+  for (const Cloud cloud : clouds) check_nearest<float>(cloud, 2200, 13, 2);
+}
+
 TEST_CASE("the nearest rows are brute force's where bytes are too coarse") {
   check_nearest<float>(Cloud::tight_clusters, 2500, 9, 3);
   check_nearest<double>(Cloud::mostly_zero, 400, 130, 60);

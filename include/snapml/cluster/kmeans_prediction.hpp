@@ -11,29 +11,22 @@ namespace snapml::detail {
 inline Buffer<double> keys_to_centres(const Host& host, const Space& space, const Space& centres,
                                       std::span<const std::uint32_t> labels) {
   Buffer<double> keys(space.rows());
-  const Vector zeros(space.is_sparse() ? space.columns() : 0);
-  Vector lengths;
-  for (std::size_t centre = 0; space.is_sparse() && centre < centres.rows(); ++centre)
-    lengths.push_back(centres.squared_length(centre, zeros.data()));
+  const std::size_t cost = 10 + space.entries() / (space.rows() + 1);
+  if (space.is_sparse()) {
+    const Expansion own(host, space, Vector(space.columns()));
+    const Expansion theirs(host, centres, own.origin);
+    host.run_by_cost(space.rows(), cost, [&](Interval some, std::size_t) {
+      Probe probe(space, centres);
+      for (std::size_t row = some.begin; row < some.end; ++row)
+        keys[row] = own.key_to_dense(row, theirs, labels[row], probe);
+    });
+    return keys;
+  }
   const auto& cells = std::get<MatrixView<double>>(centres.matrix());
-  host.run_by_cost(
-      space.rows(), 10 + space.entries() / (space.rows() + 1), [&](Interval some, std::size_t) {
-        Probe probe(space, centres);
-        for (std::size_t row = some.begin; row < some.end; ++row) {
-          const double* centre = cells.cell(labels[row], 0);
-          if (!space.is_sparse()) {
-            keys[row] = space.squared_length(row, centre);
-            continue;
-          }
-          double product = 0;
-          space.for_each_entry(row,
-                               [&](std::size_t j, double value) { product += value * centre[j]; });
-          const auto found = ExpandedKey::of(
-              Distance::euclidean, lengths[labels[row]] + space.squared_length(row, nullptr),
-              product, 1000);
-          keys[row] = found.is_doubtful() ? probe.key(row, labels[row]) : found.key;
-        }
-      });
+  host.run_by_cost(space.rows(), cost, [&](Interval some, std::size_t) {
+    for (std::size_t row = some.begin; row < some.end; ++row)
+      keys[row] = space.squared_length(row, cells.cell(labels[row], 0));
+  });
   return keys;
 }
 

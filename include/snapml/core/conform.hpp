@@ -149,8 +149,9 @@ class ColumnMap {
 /// The data with the model's columns and category codes; its labels are left alone. It is copied
 /// only if they differ. A sparse matrix may stay narrower or wider than the model.
 template <class Scalar>
-Dataset<Scalar> conform(const Dataset<Scalar>& data, const Schema& model) {
-  check_structure(data.features);
+Dataset<Scalar> conform(const Dataset<Scalar>& data, const Schema& model,
+                        const ThreadTeam& team = ThreadTeam(1)) {
+  check_structure(data.features, team);
   const ColumnMap map(data.schema, data.columns(), data.features.is_sparse(), model);
   if (map.is_identity()) return data;
   Dataset<Scalar> result = data.on_host();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <functional>
 #include <limits>
@@ -14,6 +15,7 @@
 #include "snapml/core/error.hpp"
 #include "snapml/core/limits.hpp"
 #include "snapml/core/matrix_view.hpp"
+#include "snapml/core/threads.hpp"
 
 namespace snapml::detail {
 
@@ -31,30 +33,43 @@ bool is_increasing(const Index* indices, std::size_t count) {
   return falls == 0;
 }
 
-/// The usual case, in one vectorised pass: lines without gaps, whose indices rise and are in range.
+/// The usual case, in one vectorised pass: indices that rise and are in range. The lines have no
+/// gaps between them.
 template <class Scalar, class Index>
-bool has_sorted_lines(const MatrixView<Scalar>& matrix, const Index* indices, std::size_t bound) {
-  if (matrix.lengths || matrix.lines() == 0) return false;
-  const Interval all{matrix.starts[0], matrix.starts[matrix.lines()]};
-  if (all.size() == 0 || all.size() > std::numeric_limits<Index>::max()) return false;
+bool are_sorted(const MatrixView<Scalar>& matrix, Interval lines, const Index* indices,
+                std::size_t bound) {
+  const Interval all{matrix.starts[lines.begin], matrix.starts[lines.end]};
+  if (all.size() == 0 || all.size() > std::numeric_limits<Index>::max()) return all.size() == 0;
   Index falls = 0;
   for_each_index(all.size() - 1, [&, first = indices + all.begin](std::size_t i) {
     falls += static_cast<Index>(first[i] >= first[i + 1]);
   });
   // Only those from one line to the next may remain.
-  for (std::size_t i = 0; i < matrix.lines(); ++i) {
+  for (std::size_t i = lines.begin; i < lines.end; ++i) {
     const Interval line = matrix.line(i);
     if (line.size() == 0) continue;
     if (indices[line.end - 1] >= bound) return false;
-    if (line.end < all.end && indices[line.end - 1] >= indices[line.end]) --falls;
+    falls -= static_cast<Index>(line.end < all.end && indices[line.end - 1] >= indices[line.end]);
   }
   return falls == 0;
 }
 
 template <class Scalar, class Index>
+bool has_sorted_lines(const ThreadTeam& team, const MatrixView<Scalar>& matrix,
+                      const Index* indices, std::size_t bound) {
+  if (matrix.lengths || matrix.lines() == 0) return false;
+  const std::size_t entries = matrix.starts[matrix.lines()] - matrix.starts[0];
+  std::atomic<bool> is_sorted = true;
+  team.run_blocks(matrix.lines(), divide_up(matrix.lines(), entries / 32'768 + 1),
+                  [&](Interval lines, std::size_t) {
+                    if (is_sorted && !are_sorted(matrix, lines, indices, bound)) is_sorted = false;
+                  });
+  return is_sorted;
+}
+
+template <class Scalar, class Index>
 void check_indices(const MatrixView<Scalar>& matrix, const Index* indices, const char* line_name,
                    std::size_t bound) {
-  if (has_sorted_lines(matrix, indices, bound)) return;
   // For each index, 1 more than the last unsorted line that had it.
   std::vector<std::uint32_t> last_lines;
   for (std::size_t i = 0; i < matrix.lines(); ++i) {
@@ -78,7 +93,7 @@ void check_indices(const MatrixView<Scalar>& matrix, const Index* indices, const
 
 /// Refuses a matrix that is past a limit, or whose indices are out of range or repeated.
 template <class Scalar>
-void check_structure(const MatrixView<Scalar>& matrix) {
+void check_structure(const MatrixView<Scalar>& matrix, const ThreadTeam& team = ThreadTeam(1)) {
   if (matrix.rows > limits::rows_per_rank || matrix.columns > limits::columns) {
     fail<DataError>("the matrix is ", matrix.rows, " x ", matrix.columns, "; the limits are ",
                     limits::rows_per_rank, " rows and ", limits::columns, " columns");
@@ -92,8 +107,10 @@ void check_structure(const MatrixView<Scalar>& matrix) {
       fail<DataError>(line_name, i, " of the sparse matrix ends before it starts");
     }
   }
-  matrix.indices.visit(
-      [&](const auto* indices) { check_indices(matrix, indices, line_name, bound); });
+  matrix.indices.visit([&](const auto* indices) {
+    if (!has_sorted_lines(team, matrix, indices, bound))
+      check_indices(matrix, indices, line_name, bound);
+  });
 }
 
 /// Calls `visit(row, cells)` for some rows of a matrix that is not CSC. Sparse ones are spread over

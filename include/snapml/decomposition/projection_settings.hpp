@@ -61,7 +61,7 @@ struct ProjectionSettings {
     const bool is_cheap = fits && shape.covariance_cost() < patience * sketch_cost + 1e8;
     method = Method::sketch;
     if (solver == SvdSolver::full || (!solver && is_cheap)) {
-      vectors = std::min(2 * components + 16, shape.rank());
+      vectors = std::min(round_up(2 * components + 8, 16), shape.rank());
       // As many vectors as rows span them all at once.
       const double exact_cost = 3 * shape.iteration_cost(shape.rank());
       const double converged_cost = 30 * shape.iteration_cost(vectors);
@@ -73,7 +73,7 @@ struct ProjectionSettings {
     if (method != Method::covariance && vectors * shape.columns > limits::model_cells) {
       fail<ParameterError>(components, " components of ", shape.columns,
                            " columns are too many; set n_components to at most ",
-                           std::max<std::size_t>(limits::model_cells / shape.columns / 2, 9) - 8);
+                           std::max<std::size_t>(limits::model_cells / shape.columns / 2, 13) - 12);
     }
   }
 };

@@ -8,6 +8,7 @@
 #include "snapml/backend/host/moments.hpp"
 #include "snapml/backend/host/orthonormal.hpp"
 #include "snapml/backend/host/spectrum.hpp"
+#include "snapml/decomposition/chebyshev.hpp"
 #include "snapml/decomposition/projection_settings.hpp"
 #include "snapml/math/householder.hpp"
 #include "snapml/training/cancellation.hpp"
@@ -205,14 +206,20 @@ class ProjectionTrainer {
                         (settings_.centres ? 0 : count_ * dot(means_, means_));
     Progress progress{.most_rounds = spans_all() ? 2 : converges ? 2000 : settings_.iterations + 1};
     if (!spans_all()) report_.stop_reason = StopReason::last_round;
+    const auto apply = [&](Tall& vectors) {
+      projector_.apply({shifts, centring_.precise}, vectors);
+      ranks_.sum_reals(vectors.cells());
+    };
     Tall earlier(converges ? columns_ : 0, basis.columns());
     bool may_skip = false;
     bool has_skipped = false;
     for (bool is_last = false; !is_last;) {
       if (converges) std::copy(basis.cells().begin(), basis.cells().end(), earlier.cells().begin());
-      projector_.apply({shifts, centring_.precise}, basis);
-      ranks_.sum_reals(basis.cells());
-      is_last = converges && progress.round > 0 && has_settled(earlier, basis);
+      apply(basis);
+      if (converges && progress.round > 0) {
+        is_last = has_settled(earlier, basis);
+        if (!is_last) hasten(earlier, basis, apply);
+      }
       ++progress.round;
       progress.seconds = clock_.seconds();
       report_.history.push_back(progress);
@@ -240,6 +247,17 @@ class ProjectionTrainer {
     report_.rounds_kept = progress.round;
   }
 
+  /// Where the least value found is close to the last one wanted, takes several products at once.
+  void hasten(Tall& basis, Tall& image, FunctionRef<void(Tall&)> apply) const {
+    if (values_.empty()) return;
+    const double last_wanted = values_[settings_.components - 1];
+    // Values that tie with it must still gain on the rest.
+    double edge = std::min(values_.back(), 0.98 * last_wanted);
+    if (on_any_rank(ranks_, edge < 0.3 * last_wanted + 1e-12 * values_[0] + 1e-290)) return;
+    adopt_first(ranks_, edge);
+    continue_chebyshev(ranks_, basis, image, edge, centring_.precise ? 1e6 : 1e3, apply);
+  }
+
   /// As many vectors as there are rows or columns need not converge.
   bool spans_all() const { return settings_.vectors == std::min(rows_.all_rows, columns_); }
 
@@ -253,12 +271,14 @@ class ProjectionTrainer {
 
   bool has_settled(const Tall& basis, const Tall& image) {
     const Vector earlier = std::exchange(
-        values_, Spectrum(host_, cross(host_, basis, image), settings_.components).values());
-    const double tolerance = centring_.precise ? 1e-10 : 1e-4;
-    bool has_moved = earlier.empty();
-    for (std::size_t k = 0; k < settings_.components && !has_moved; ++k)
-      has_moved = values_[k] - earlier[k] > tolerance * values_[k] + 1e-26 * values_[0];
-    if (on_any_rank(ranks_, has_moved)) return false;
+        values_, Spectrum(host_, cross(host_, basis, image), basis.columns()).values());
+    double rise = earlier.empty() ? 1 : 0;
+    for (std::size_t k = 0; k < settings_.components && !earlier.empty(); ++k)
+      rise = std::max(rise, (values_[k] - earlier[k] - 1e-26 * values_[0]) / (values_[k] + 1e-300));
+    // Floats go on for as long as their rounding lets the rises shrink.
+    const bool is_noise = !centring_.precise && rise < 1e-4 && rise > 0.7 * last_rise_;
+    last_rise_ = rise;
+    if (on_any_rank(ranks_, !is_noise && rise > (centring_.precise ? 1e-10 : 1e-8))) return false;
     if (!std::exchange(centring_.precise, true)) {
       values_.clear();
       return false;
@@ -331,6 +351,8 @@ class ProjectionTrainer {
   /// The sums of the rows' squares along each of the vectors, and the same about their mean.
   Vector values_;
   Vector centred_values_;
+  /// The most that a wanted value rose in the last round, as a share of itself.
+  double last_rise_ = 1;
   /// There may be further columns, of no meaning.
   Tall vectors_;
 };

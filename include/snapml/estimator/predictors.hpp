@@ -27,7 +27,7 @@ class Scorer : public Base {
   Dataset<Scalar> conformed(const Rows<Scalar>& rows) const {
     const Dataset<Scalar>& data = this->backend().template admit<Scalar>(rows);
     check_offsets(data.rows(), this->model().loss.outputs, data.offsets);
-    return conform(data, this->model().schema);
+    return conform(data, this->model().schema, this->backend().host_team());
   }
 
   /// Calls `work` for runs of the rows. A small batch does not pay for a thread team.

@@ -12,8 +12,8 @@
 namespace snapml::detail {
 
 /// Refuses targets that the loss is not defined for.
-[[gnu::cold]] inline void check_domain(const Loss& loss, const Values& targets,
-                                       const Values& weights, const Schema& schema) {
+inline void check_domain(const Loss& loss, const Values& targets, const Values& weights,
+                         const Schema& schema) {
   if (!schema.class_names.empty()) {
     fail<DataError>("the target holds text, such as ", quote(schema.class_names[0]),
                     "; a regressor needs numbers");

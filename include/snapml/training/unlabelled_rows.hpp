@@ -11,7 +11,7 @@ namespace snapml::detail {
 template <class Backend, class Scalar>
 Points points_in(const Backend& backend, const Dataset<Scalar>& data, const Schema& schema) {
   if (data.rows() == 0) return {Dataset<Scalar>({nullptr, 0, schema.columns}), schema.columns};
-  return {conform(backend.admit(data), schema), schema.columns};
+  return {conform(backend.admit(data), schema, backend.host_team()), schema.columns};
 }
 
 /// They borrow the given ones, unless those are on a device.

@@ -60,7 +60,7 @@ class CsrEntries {
     for (; at < line.end; ++at) visit(next(), values[at]);
   }
 
-  double dot(std::size_t row, const double* vector) const {
+  [[gnu::always_inline]] double dot(std::size_t row, const double* vector) const {
     return index_step_ == 4 ? dot_entries<4>(matrix_.line(row), vector)
                             : dot_entries<8>(matrix_.line(row), vector);
   }

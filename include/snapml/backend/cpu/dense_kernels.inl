@@ -56,6 +56,19 @@ struct Dense {
     return count;
   }
 
+  /// The same for a run of rows, in any layout.
+  template <class Scalar, class Wider>
+  static void pack_block(MatrixView<Scalar> matrix, Interval block, const Wider* centres,
+                         const double* factors, Tile<Real> tile) {
+    matrix.values = matrix.cell(block.begin, 0);
+    const bool is_by_column = matrix.row_stride == 1 && matrix.column_stride != 1;
+    const std::size_t done =
+        is_by_column ? pack_columns(matrix, block.size(), centres, factors, tile) : 0;
+    matrix.values = matrix.cell(done, 0);
+    pack_rows(matrix, nullptr, block.size() - done, centres,
+              factors != nullptr ? factors + done : nullptr, {tile.row(done), tile.stride});
+  }
+
   /// scores[k][i] is the product of row i with `coefficients`' row k. Rows go four at a time.
   template <class Cell>
   static void multiply(Tile<const Cell> rows, std::size_t count, Tile<const Real> coefficients,

@@ -203,15 +203,8 @@ class DenseRows final : public FeatureRows {
   template <class Real>
   void copy_block(Interval block, const Shifts& shifts, const double* factors,
                   Tile<Real> tile) const {
-    const auto* own = shifts.template for_tiles_of<Real>();
-    MatrixView<Scalar> from = matrix_;
-    from.values = matrix_.cell(block.begin, 0);
     with_dense<Real>(instruction_set(), [&](auto dense) {
-      const std::size_t done =
-          is_by_column() ? dense.pack_columns(from, block.size(), own, factors, tile) : 0;
-      from.values = from.cell(done, 0);
-      dense.pack_rows(from, nullptr, block.size() - done, own,
-                      factors != nullptr ? factors + done : nullptr, {tile.row(done), tile.stride});
+      dense.pack_block(matrix_, block, shifts.template for_tiles_of<Real>(), factors, tile);
     });
   }
 

@@ -159,14 +159,14 @@ class Design {
   /// The R of a QR factorisation of the weighted rows. Its columns are the intercept's if there is
   /// one, the centred features, and the targets less their offsets and `target_shift`.
   SquareMatrix triangularise(bool has_intercept, double target_shift) const {
-    constexpr std::size_t depth = 32;
     const std::size_t size = features_->columns() + 2;
+    const std::size_t depth = rows_to_absorb(size);
     std::vector triangles(features_.parts(), SquareMatrix(size));
     features_.run([&](std::size_t part, Interval rows) {
       Buffer<double> tile(depth * size);
+      std::vector<std::uint32_t> listed(depth);
+      Vector roots(depth);
       Runs{rows}.for_each_block(depth, [&](Interval block) {
-        std::array<std::uint32_t, depth> listed{};
-        std::array<double, depth> roots{};
         for (std::size_t i = 0; i < block.size(); ++i) {
           listed[i] = static_cast<std::uint32_t>(block.begin + i);
           roots[i] = std::sqrt(responses_.weight(listed[i]));

@@ -67,15 +67,17 @@ class SparseFeatureRows final : public FeatureRows {
     Buffer<double> values(outputs * chunk_rows, 0);
     Vector of_row(outputs);
     const bool is_long = entries_before(rows()) > 30 * rows();
+    const bool is_plain = outputs == 1 && shifts_.empty() && request.leverages == nullptr;
+    const double* coefficients = request.coefficients.data();
     runs.for_each_block(chunk_rows / 4, [&](Interval block) {
       for (std::size_t row = block.begin; row < block.end; ++row) {
         if (is_long && row + 3 < rows()) prefetch(row + 3);
-        score_row(request, row, intercepts, of_row.data(), &values[row - block.begin]);
+        double* scores = &values[row - block.begin];
+        is_plain ? void(*scores = intercepts[0] + entries_.dot(row, coefficients))
+                 : score_row(request, row, intercepts, of_row.data(), scores);
       }
       request.on_scores(block, values.data());
-      for (std::size_t row = block.begin; row < block.end && !request.gradient.empty(); ++row) {
-        add_to_gradient(request, row, &values[row - block.begin], of_row.data());
-      }
+      if (!request.gradient.empty()) add_to_gradient(request, block, values.data(), of_row.data());
     });
     if (!request.gradient.empty()) fold_gradient(request.gradient, outputs, unshifted_);
   }
@@ -201,20 +203,22 @@ class SparseFeatureRows final : public FeatureRows {
     for (std::size_t k = 0; k < outputs; ++k) scores[k * chunk_rows] = sums[k];
   }
 
-  void add_to_gradient(const Sweep& request, std::size_t row, const double* factors,
+  void add_to_gradient(const Sweep& request, Interval block, const double* factors,
                        double* of_row) const {
     const std::size_t outputs = request.outputs;
     double* gradient = request.gradient.data();
-    if (outputs == 1) {
-      if (*factors != 0) add_row(row, *factors, gradient, nullptr);
-      gradient[columns()] += *factors;
-      return;
+    for (std::size_t row = block.begin; row < block.end; ++row, ++factors) {
+      if (outputs == 1) {
+        if (*factors != 0) add_row(row, *factors, gradient, nullptr);
+        gradient[columns()] += *factors;
+        continue;
+      }
+      for (std::size_t k = 0; k < outputs; ++k) of_row[k] = factors[k * chunk_rows];
+      add_scaled(1, of_row, outputs, gradient + columns() * outputs);
+      for_each_entry(row, [=](std::size_t j, double value) {
+        add_scaled(value, of_row, outputs, gradient + j * outputs);
+      });
     }
-    for (std::size_t k = 0; k < outputs; ++k) of_row[k] = factors[k * chunk_rows];
-    add_scaled(1, of_row, outputs, gradient + columns() * outputs);
-    for_each_entry(row, [=](std::size_t j, double value) {
-      add_scaled(value, of_row, outputs, gradient + j * outputs);
-    });
   }
 
   template <class Real>

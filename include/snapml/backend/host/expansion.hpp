@@ -45,23 +45,23 @@ struct Expansion {
 
   /// Some rows as the coefficients of linear functions: a line for each column, and one of zeros.
   /// `stride` is the length of a line.
-  Buffer<double> coefficients(const Host& host, Interval rows, std::size_t stride) const {
-    Buffer<double> lines((space.columns() + 1) * stride);
+  template <class Real = double>
+  Buffer<Real> coefficients(const Host& host, Interval rows, std::size_t stride) const {
+    Buffer<Real> lines((space.columns() + 1) * stride);
+    const auto add = [&](std::size_t row, std::size_t j, double value) {
+      lines[j * stride + row - rows.begin] += static_cast<Real>(value * space.factor(row));
+    };
     host.run_by_cost(space.columns() + 1, stride, [&](Interval some, std::size_t) {
       for (std::size_t j = some.begin; j < some.end; ++j)
-        std::fill_n(&lines[j * stride], stride, j < origin.size() ? 0 - origin[j] : 0);
+        std::fill_n(&lines[j * stride], stride,
+                    static_cast<Real>(j < origin.size() ? 0 - origin[j] : 0));
       if (space.is_sparse()) return;
       space.visit([&](const auto& matrix) {
-        matrix.for_each_stored(rows, {some.begin, std::min(some.end, space.columns())},
-                               [&](std::size_t row, std::size_t j, double value) {
-                                 lines[j * stride + row - rows.begin] += value * space.factor(row);
-                               });
+        matrix.for_each_stored(rows, {some.begin, std::min(some.end, space.columns())}, add);
       });
     });
     for (std::size_t row = rows.begin; space.is_sparse() && row < rows.end; ++row) {
-      space.for_each_entry(row, [&](std::size_t j, double value) {
-        lines[j * stride + row - rows.begin] += value * space.factor(row);
-      });
+      space.for_each_entry(row, [&](std::size_t j, double value) { add(row, j, value); });
     }
     return lines;
   }
@@ -74,6 +74,19 @@ struct Expansion {
         (!found.is_doubtful() || (space.distance() == Distance::inner_product && found.key == 0));
     const double slack = is_trusted ? 0 : found.slack;
     return sieve.offer(slot, row, found.key - slack, found.key + slack);
+  }
+
+  /// From a sparse row to a dense target, with no origin or factors.
+  double key_to_dense(std::size_t row, const Expansion& targets, std::size_t target,
+                      Probe& probe) const {
+    double product = 0;
+    targets.space.visit([&](const auto& matrix) {
+      const auto* cells = matrix.cell(target, 0);
+      space.for_each_entry(row, [&](std::size_t j, double value) { product += value * cells[j]; });
+    });
+    const auto found =
+        ExpandedKey::of(space.distance(), lengths[row] + targets.lengths[target], product, longest);
+    return found.is_doubtful() ? probe.key(row, target) : found.key;
   }
 
   /// Fills in a row's keys. `products` are with the tile's targets, and lack the row's factor.

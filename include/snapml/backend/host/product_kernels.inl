@@ -13,24 +13,30 @@ struct Products {
   /// well below the diagonal is left out.
   static void multiply_add(Factors<Real> factors, Tile<const Real> rows, std::size_t width,
                            Tile<double> sums, bool upper) {
+    // Where both sides are read many times, it pays to copy them into the order of reading.
+    const bool packs = std::min({factors.items, width, 2 * factors.depth}) >= 128;
+    Buffer<Real> packed(packs ? (3 * lanes + round_up(factors.items, height)) * factors.depth : 0);
+    Real* own_factors = packed.data() + (packs ? 3 * lanes * factors.depth : 0);
+    if (packs) pack_factors(factors, own_factors);
     for (std::size_t first = 0, end = 0; first < width; first = end) {
       const std::size_t left = (width - first) / lanes;
       end = first + (left == 4 ? 2 : std::min<std::size_t>(left, 3)) * lanes;
+      Tile<const Real> panel{rows.cells + first, rows.stride};
+      if (packs) panel = pack_panel(panel, factors.depth, end - first, packed.data());
       for (std::size_t item = 0; item < (upper ? std::min(factors.items, end) : factors.items);
            item += height) {
         const std::size_t j = upper ? std::max(first, item / lanes * lanes) : first;
         const auto kernel = end - j == 3 * lanes   ? add_block<3>
                             : end - j == 2 * lanes ? add_block<2>
                                                    : add_block<1>;
-        kernel(factors, item, {rows.cells + j, rows.stride}, {sums.cells + j, sums.stride});
+        const std::size_t count = std::min(height, factors.items - item);
+        kernel(packs ? Factors<Real>{own_factors + item * factors.depth, count, 1, factors.depth,
+                                     height}
+                     : Factors<Real>{factors.cells + item * factors.item_step, count,
+                                     factors.item_step, factors.depth, factors.depth_step},
+               {panel.cells + j - first, panel.stride}, {sums.row(item) + j, sums.stride});
       }
     }
-  }
-
-  /// Writes cells less centres. `Wider` is the wider of the other two types.
-  template <class Scalar, class Wider>
-  static void pack_row(const Scalar* cells, const Wider* centres, std::size_t columns, Real* row) {
-    Lanes<Wider>::pack_row(cells, centres, 1, columns, row, 0);
   }
 
   /// Writes a sparse row times some lines, from their column `j` on. Eight sums in flight hide the
@@ -40,7 +46,7 @@ struct Products {
                                   Tile<const Real> lines, Real* product, std::size_t j = 0) {
     for (; j + vectors * lanes <= lines.stride; j += vectors * lanes)
       gather<vectors>(matrix, matrix.line(row), {lines.cells + j, lines.stride}, product + j);
-    constexpr std::size_t least = strip / lanes / 2;
+    constexpr std::size_t least = cache_line / vector_bytes;
     if constexpr (vectors > least) {
       if (j < lines.stride) multiply_sparse_row<vectors - least>(matrix, row, lines, product, j);
     }
@@ -48,11 +54,11 @@ struct Products {
 
   /// For some sparse rows x, finds y = x lines - shift, and adds x'y to `image` and y to `total`.
   /// All of those are one strip wide.
-  template <class Scalar>
+  template <std::size_t strip, class Scalar>
   static void apply_sparse_rows(const MatrixView<Scalar>& matrix, Interval rows, const Real* lines,
                                 const Real* shift, Real* image, double* total) {
     constexpr std::size_t vectors = strip / lanes;
-    const IndexView indices = matrix.indices;
+    const cpu::CsrEntries csr(matrix);
     const Scalar* values = matrix.values;
     for (std::size_t row = rows.begin; row < rows.end; ++row) {
       const Interval entries = matrix.line(row);
@@ -60,15 +66,15 @@ struct Products {
       // Rare columns' lines miss the cache, so each of the two loops fetches those of the other.
       Reals own[vectors] = {};
       for (std::size_t at = entries.begin; at < entries.end; ++at) {
-        fetch(image + indices[at] * strip);
-        add_line<vectors>(static_cast<Real>(values[at]), lines + indices[at] * strip, own);
+        fetch<strip>(image + csr.index(at) * strip);
+        add_line<vectors>(static_cast<Real>(values[at]), lines + csr.index(at) * strip, own);
       }
       SNAPML_UNROLL
       for (std::size_t v = 0; v < vectors; ++v)
         add_to(own[v] -= Own::load(shift + v * lanes), total + v * lanes);
       for (std::size_t at = entries.begin; at < entries.end; ++at) {
-        fetch(lines + indices[std::min(at + entries.size(), end - 1)] * strip);
-        Real* line = image + indices[at] * strip;
+        fetch<strip>(lines + csr.index(std::min(at + entries.size(), end - 1)) * strip);
+        Real* line = image + csr.index(at) * strip;
         const auto value = static_cast<Real>(values[at]);
         SNAPML_UNROLL
         for (std::size_t v = 0; v < vectors; ++v)
@@ -101,7 +107,6 @@ struct Products {
  private:
   /// With three vectors across, its sums fill three quarters of the registers.
   static constexpr std::size_t height = vector_bytes == 64 ? 8 : 4;
-  static constexpr std::size_t strip = strip_width<Real>;
 
   [[gnu::always_inline]] static void add_to(const Reals& vector, double* sums) {
     std::array<Real, lanes> values;
@@ -111,17 +116,42 @@ struct Products {
       Wide::store(Wide::load(sums + at) + Wide::load(&values[at]), sums + at);
   }
 
+  /// Each `height` items go together, step by step.
+  static void pack_factors(const Factors<Real>& factors, Real* __restrict packed) {
+    for (std::size_t top = 0; top < factors.items; top += height) {
+      const std::size_t count = std::min(height, factors.items - top);
+      const Real* cells = factors.cells + top * factors.item_step;
+      for (std::size_t i = 0; i < factors.depth;
+           ++i, packed += height, cells += factors.depth_step) {
+        if (count == height && factors.item_step == 1) {
+          std::memcpy(packed, cells, height * sizeof(Real));
+        } else {
+          for (std::size_t k = 0; k < count; ++k) packed[k] = cells[k * factors.item_step];
+        }
+      }
+    }
+  }
+
+  static Tile<const Real> pack_panel(Tile<const Real> rows, std::size_t depth, std::size_t width,
+                                     Real* packed) {
+    for (std::size_t i = 0; i < depth; ++i) {
+      for (std::size_t j = 0; j < width; j += lanes)
+        Own::store(Own::load(rows.row(i) + j), packed + i * width + j);
+    }
+    return {packed, width};
+  }
+
+  /// Takes up to `height` items.
   template <std::size_t vectors>
-  static void add_block(const Factors<Real>& factors, std::size_t top, Tile<const Real> rows,
-                        Tile<double> sums) {
+  static void add_block(const Factors<Real>& factors, Tile<const Real> rows, Tile<double> sums) {
     // Past the last item, that one is used again.
     std::size_t offsets[height];
     SNAPML_UNROLL
     for (std::size_t k = 0; k < height; ++k) {
-      offsets[k] = std::min(top + k, factors.items - 1) * factors.item_step;
+      offsets[k] = std::min(k, factors.items - 1) * factors.item_step;
       SNAPML_UNROLL
       for (std::size_t j = 0; j < vectors * lanes; j += 8)
-        __builtin_prefetch(sums.row(top + k) + j, 1, 2);
+        __builtin_prefetch(sums.row(k) + j, 1, 2);
     }
     Reals totals[height][vectors] = {};
     const Real* own = factors.cells;
@@ -141,14 +171,15 @@ struct Products {
     for (std::size_t k = 0; k < height; ++k) {
       SNAPML_UNROLL
       for (std::size_t v = 0; v < vectors; ++v) {
-        if (top + k < factors.items) add_to(totals[k][v], sums.row(top + k) + v * lanes);
+        if (k < factors.items) add_to(totals[k][v], sums.row(k) + v * lanes);
       }
     }
   }
 
+  template <std::size_t strip>
   [[gnu::always_inline]] static void fetch(const Real* line) {
-    __builtin_prefetch(line);
-    __builtin_prefetch(line + strip / 2);
+    SNAPML_UNROLL
+    for (std::size_t j = 0; j < strip; j += cache_line / sizeof(Real)) __builtin_prefetch(line + j);
   }
 
   template <std::size_t vectors>
@@ -160,10 +191,22 @@ struct Products {
   template <std::size_t vectors, class Scalar>
   [[gnu::always_inline]] static void gather(const MatrixView<Scalar>& matrix, Interval entries,
                                             Tile<const Real> lines, Real* product) {
-    Reals sums[vectors] = {};
-    for (std::size_t at = entries.begin; at < entries.end; ++at)
-      add_line<vectors>(static_cast<Real>(matrix.values[at]), lines.row(matrix.indices[at]), sums);
+    // A few sums would wait for themselves, so the entries take turns at two sets of them.
+    constexpr std::size_t last_set = vectors <= 4 ? 1 : 0;
+    const cpu::CsrEntries csr(matrix);
+    const Scalar* values = matrix.values;
+    Reals sums[2][vectors] = {};
+    std::size_t at = entries.begin;
+    for (; at + last_set < entries.end; at += last_set + 1) {
+      SNAPML_UNROLL
+      for (std::size_t set = 0; set <= last_set; ++set)
+        add_line<vectors>(static_cast<Real>(values[at + set]), lines.row(csr.index(at + set)),
+                          sums[set]);
+    }
+    if (at < entries.end)
+      add_line<vectors>(static_cast<Real>(values[at]), lines.row(csr.index(at)), sums[0]);
     SNAPML_UNROLL
-    for (std::size_t v = 0; v < vectors; ++v) Own::store(sums[v], product + v * lanes);
+    for (std::size_t v = 0; v < vectors; ++v)
+      Own::store(sums[0][v] + sums[1][v], product + v * lanes);
   }
 };

@@ -1,6 +1,7 @@
 // Tall matrices on the host, and their products.
 #pragma once
 
+#include "snapml/backend/cpu/csr_entries.hpp"
 #include "snapml/backend/cpu/kernels.hpp"
 #include "snapml/backend/host/host.hpp"
 #include "snapml/backend/projection.hpp"
@@ -21,10 +22,6 @@ struct Factors {
 
   Factors transposed() const { return {cells, depth, depth_step, items, item_step}; }
 };
-
-/// Sparse rows are multiplied by two cache lines at a time, so that the common columns' stay near.
-template <class Real>
-inline constexpr std::size_t strip_width = 2 * cache_line / sizeof(Real);
 
 #define SNAPML_KERNELS ProductKernels
 #define SNAPML_KERNELS_FILE "snapml/backend/host/product_kernels.inl"
@@ -53,10 +50,11 @@ void multiply_add(InstructionSet set, Factors<Real> factors, Tile<const Real> ro
 }
 
 /// The lines are as wide as their stride, which is whole cache lines.
-inline void multiply_sparse_row(InstructionSet set, const Points& points, std::size_t row,
-                                Tile<const double> lines, double* product) {
+template <class Real>
+void multiply_sparse_row(InstructionSet set, const Points& points, std::size_t row,
+                         Tile<const Real> lines, Real* product) {
   points.visit([&](const auto& matrix) {
-    with_products<double>(
+    with_products<Real>(
         set, [&](auto kernels) { kernels.multiply_sparse_row(matrix, row, lines, product); });
   });
 }

@@ -216,12 +216,7 @@ class Coder {
   using Real = PointCodes<Cell>::Real;
 
   Coder(InstructionSet set, const Frame& frame)
-      : set_(set),
-        frame_(frame),
-        fuses_(set == InstructionSet::avx512 && has_vnni()),
-        levels_(
-            static_cast<int>(std::min(std::sqrt(2.1e9 / static_cast<double>(frame.origin.size())),
-                                      sizeof(Cell) == 1 ? 127.0 : 32767.0))) {}
+      : set_(set), frame_(frame), fuses_(set == InstructionSet::avx512 && has_vnni()) {}
 
   std::size_t panel_rows() const {
     std::size_t rows = 0;
@@ -256,8 +251,11 @@ class Coder {
       if (!(rounded.squares < 1e35)) return codes.set_unknown(place);
       if constexpr (PointCodes<Cell>::is_whole) {
         const int offset = codes.has_bytes && codes.panel_rows > 1 ? byte_offset() : 0;
-        rounded = kernels.template round_row<Cell>(
-            moved_.data(), columns, offset > 0 ? offset - 1 : levels_, offset, words_.data());
+        const int levels = offset > 0 ? offset - 1 : std::numeric_limits<Cell>::max();
+        // Codes no longer than this have products that fit 32 bits.
+        const auto least_scale = static_cast<float>(std::sqrt(rounded.squares) / 46'000);
+        rounded = kernels.template round_row<Cell>(moved_.data(), columns, levels, least_scale,
+                                                   offset, words_.data());
         codes.set(place, words_.data(), rounded, frame_);
       } else {
         codes.set(place, moved_.data(), rounded, frame_);
@@ -292,8 +290,6 @@ class Coder {
   InstructionSet set_;
   const Frame& frame_;
   bool fuses_;
-  /// The largest code, such that a sum of products fits 32 bits.
-  int levels_;
   Vector spread_;
   Buffer<Real> moved_;
   Buffer<std::int32_t> words_;

@@ -16,31 +16,10 @@ class DensePoints {
   explicit DensePoints(Space space) : space_(std::move(space)), frame_(space_) {}
 
   void sift(const Host& host, const Space& queries, const Sifting& sifting) const {
-    // A block's codes stay in the cache while every panel passes by.
-    const std::size_t most = std::clamp<std::size_t>(200'000 / space_.columns(), 24, 192);
-    const std::size_t blocks = round_up(divide_up(queries.rows(), most), host.team.size());
-    const std::size_t length =
-        round_up(divide_up(queries.rows() + 1, blocks + (blocks == 0 ? 1 : 0)), 6);
-    const bool tries_bytes = suits_whole(host, 8);
-    tries_bytes ? void(panels<Byte>(host)) : void(panels<float>(host));
-    host.team.run_blocks(queries.rows(), length, [&](Interval block, std::size_t thread) {
-      Sieve& sieve = *sifting.sieves[thread];
-      Vector limits(block.size());
-      for (std::size_t slot = 0; slot < block.size(); ++slot)
-        limits[slot] = sieve.open(slot, block.begin + slot);
-      Interval rows{0, sifting.only_earlier ? block.end : space_.rows()};
-      if (tries_bytes) {
-        rows.begin =
-            DenseSifter<Byte>(host.set, frame_, queries, block, sieve, limits)
-                .sift(panels<Byte>(host), rows, sifting.only_earlier, 400 + 10 * sifting.expected);
-      }
-      if (rows.size() > 0) {
-        DenseSifter<float>(host.set, frame_, queries, block, sieve, limits)
-            .sift(panels<float>({ThreadTeam(1), host.set}), rows, sifting.only_earlier,
-                  space_.rows());
-      }
-      for (std::size_t slot = 0; slot < block.size(); ++slot) sieve.close(slot);
-    });
+    if (!suits_whole(host, 8)) return sift_in<float>(host, queries, sifting);
+    // Bytes leave each query tens of exact keys to find, which only many rows make up for.
+    const bool has_few_rows = space_.rows() < 300 * (sifting.expected + 5);
+    has_few_rows ? sift_in<Short>(host, queries, sifting) : sift_in<Byte>(host, queries, sifting);
   }
 
   void measure(const Host& host, const Space& targets, Accuracy accuracy, TileReader read) {
@@ -94,6 +73,32 @@ class DensePoints {
   template <class Real>
   double slack_share() const {
     return std::numeric_limits<Real>::epsilon() * static_cast<double>(space_.columns() + 8);
+  }
+
+  template <class Cell>
+  void sift_in(const Host& host, const Space& queries, const Sifting& sifting) const {
+    // A block's codes stay in the cache while every panel passes by.
+    const std::size_t most = std::clamp<std::size_t>(200'000 / space_.columns(), 24, 192);
+    const std::size_t blocks = round_up(divide_up(queries.rows(), most), host.team.size());
+    const std::size_t length =
+        round_up(divide_up(queries.rows() + 1, blocks + (blocks == 0 ? 1 : 0)), 6);
+    const PointCodes<Cell>& codes = panels<Cell>(host);
+    host.team.run_blocks(queries.rows(), length, [&](Interval block, std::size_t thread) {
+      Sieve& sieve = *sifting.sieves[thread];
+      Vector limits(block.size());
+      for (std::size_t slot = 0; slot < block.size(); ++slot)
+        limits[slot] = sieve.open(slot, block.begin + slot);
+      Interval rows{0, sifting.only_earlier ? block.end : space_.rows()};
+      rows.begin = DenseSifter<Cell>(host.set, frame_, queries, block, sieve, limits)
+                       .sift(codes, rows, sifting.only_earlier,
+                             codes.is_whole ? 400 + 10 * sifting.expected : space_.rows());
+      if (rows.size() > 0) {
+        DenseSifter<float>(host.set, frame_, queries, block, sieve, limits)
+            .sift(panels<float>({ThreadTeam(1), host.set}), rows, sifting.only_earlier,
+                  space_.rows());
+      }
+      for (std::size_t slot = 0; slot < block.size(); ++slot) sieve.close(slot);
+    });
   }
 
   /// Returns how many keys had to be found exactly.

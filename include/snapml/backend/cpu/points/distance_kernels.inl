@@ -45,17 +45,18 @@ static double move_row(const Scalar* cells, double factor, const double* origin,
   return Wide::sum(squares[0] + squares[1]);
 }
 
-/// Writes a code from -levels to levels for each cell, plus `offset`.
+/// Writes a code from -levels to levels for each cell, plus `offset`. A step is at least
+/// `least_scale`.
 template <class Cell>
-static Rounded round_row(const float* cells, std::size_t columns, int levels, int offset,
-                         std::int32_t* words) {
+static Rounded round_row(const float* cells, std::size_t columns, int levels, float least_scale,
+                         int offset, std::int32_t* words) {
   using Narrow [[gnu::vector_size(Singles::lanes * sizeof(Cell))]] = std::make_unsigned_t<Cell>;
   Singles::Reals sizes = Singles::all(1e-18F);
   for (std::size_t j = 0; j < columns; j += Singles::lanes) {
     const auto some = Singles::load(cells + j);
     sizes = Singles::greater(sizes, Singles::greater(some, -some));
   }
-  const float scale = Singles::greatest(sizes) / static_cast<float>(levels);
+  const float scale = std::max(Singles::greatest(sizes) / static_cast<float>(levels), least_scale);
   const float inverse = 1 / scale;
   Singles::Reals errors{};
   Singles::Reals sums{};

@@ -1,6 +1,7 @@
 // Products of centred rows with themselves and with a basis.
 #pragma once
 
+#include "snapml/backend/cpu/feature_rows.hpp"
 #include "snapml/backend/host/products.hpp"
 #include "snapml/core/points.hpp"
 
@@ -52,13 +53,11 @@ class CentredTile {
   template <class Scalar, class Wider>
   void copy(const MatrixView<Scalar>& matrix, Interval block, const Wider* centres) {
     const Tile<Real> own{cells_.data(), stride_};
-    if (!matrix.is_sparse() && matrix.column_stride == 1) {
-      return with_products<Real>(set_, [&](auto kernels) {
-        for (std::size_t i = 0; i < block.size(); ++i)
-          kernels.pack_row(matrix.cell(block.begin + i, 0), centres, matrix.columns, own.row(i));
-      });
+    if (!matrix.is_sparse()) {
+      return with_dense<Real>(
+          set_, [&](auto dense) { dense.pack_block(matrix, block, centres, nullptr, own); });
     }
-    for (std::size_t i = 0; matrix.is_sparse() && i < block.size(); ++i)
+    for (std::size_t i = 0; i < block.size(); ++i)
       for_each_index(matrix.columns, [=, row = own.row(i)](std::size_t j) {
         row[j] = static_cast<Real>(-centres[j]);
       });
@@ -88,13 +87,14 @@ class Projector {
 
   /// Multiplies the vectors by X'X.
   void apply(const Centring& centring, Tall& vectors) {
-    if (points_.is_very_sparse()) {
-      centring.precise ? apply_sparse<double>(centring.centres, vectors)
-                       : apply_sparse<float>(centring.centres, vectors);
-    } else {
-      centring.precise ? apply_dense<double>(centring.centres, vectors)
-                       : apply_dense<float>(centring.centres, vectors);
-    }
+    const Vector& centres = centring.centres;
+    if (!points_.is_very_sparse())
+      return centring.precise ? apply_dense<double>(centres, vectors)
+                              : apply_dense<float>(centres, vectors);
+    // With strips of at most two cache lines, those of the common columns stay near.
+    if (centring.precise) return apply_sparse<double, 16>(centres, vectors);
+    vectors.stride() == 16 ? apply_sparse<float, 16>(centres, vectors)
+                           : apply_sparse<float, 32>(centres, vectors);
   }
 
   /// X basis.
@@ -249,27 +249,26 @@ class Projector {
   }
 
   /// Threads take strips of the vectors and, if there are too few of those, shares of the rows.
-  template <class Real>
+  template <class Real, std::size_t width>
   void apply_sparse(const Vector& centres, Tall& vectors) {
-    const std::size_t strips = divide_up(vectors.stride(), strip_width<Real>);
+    const std::size_t strips = divide_up(vectors.stride(), width);
     const std::size_t shares = std::min(divide_up(host_.team.size(), strips), parts());
     std::vector<Tall> images(shares > 1 ? shares : 0);
     for (Tall& image : images) image = Tall(vectors.rows(), vectors.columns());
     scratch_.resize(host_.team.size());
     host_.team.run(strips * shares, [&](std::size_t task, std::size_t thread) {
       const std::size_t share = task / strips;
-      apply_strip<Real>(even_part(points_.rows(), shares, share),
-                        block_at(vectors.stride(), strip_width<Real>, task % strips), centres,
-                        vectors, images.empty() ? vectors : images[share], scratch_[thread]);
+      apply_strip<Real, width>(even_part(points_.rows(), shares, share),
+                               block_at(vectors.stride(), width, task % strips), centres, vectors,
+                               images.empty() ? vectors : images[share], scratch_[thread]);
     });
     if (!images.empty()) vectors = added_up(std::move(images));
   }
 
   /// `image` may be the basis.
-  template <class Real>
+  template <class Real, std::size_t width>
   void apply_strip(Interval rows, Interval strip, const Vector& centres, const Tall& basis,
                    Tall& image, Buffer<std::byte>& scratch) const {
-    constexpr std::size_t width = strip_width<Real>;
     const std::size_t count = basis.rows();
     scratch.make_room(2 * count * width * sizeof(Real));
     Real* lines = reinterpret_cast<Real*>(scratch.data());
@@ -294,8 +293,9 @@ class Projector {
       std::fill_n(sums, count * width, Real{0});
       points_.visit([&](const auto& matrix) {
         with_products<Real>(host_.set, [&](auto kernels) {
-          kernels.apply_sparse_rows(matrix, {first, std::min(rows.end, first + run)}, lines,
-                                    narrow_shift.data(), sums, total.data());
+          kernels.template apply_sparse_rows<width>(matrix,
+                                                    {first, std::min(rows.end, first + run)}, lines,
+                                                    narrow_shift.data(), sums, total.data());
         });
       });
       first == rows.begin ? copy_lines<false, Real>({sums, width}, count, strip.size(), own)

@@ -3,8 +3,7 @@
 
 #include <mutex>
 
-#include "snapml/backend/host/expansion.hpp"
-#include "snapml/backend/host/products.hpp"
+#include "snapml/backend/cpu/points/sparse_labelling.hpp"
 
 namespace snapml::detail::cpu {
 
@@ -39,8 +38,7 @@ class SparsePoints {
   void measure(const Host& host, const Space& targets, Accuracy /*accuracy*/,
                TileReader read) const {
     const Expansion theirs(host, targets, own_.origin);
-    const std::size_t most =
-        std::clamp<std::size_t>((1 << 24) / (own_.space.columns() + 1) / 8 * 8, 8, 64);
+    const std::size_t most = targets_abreast<double>(own_.space);
     for (std::size_t first = 0; first < targets.rows(); first += most) {
       const Interval wanted{first, std::min(targets.rows(), first + most)};
       const std::size_t width = round_up(wanted.size(), 8);
@@ -56,16 +54,11 @@ class SparsePoints {
   }
 
   void label(const Host& host, const Space& centres, Assignment& assignment) const {
-    Vector least(own_.space.rows(), no_limit);
-    measure(host, centres, Accuracy::twice, [&](const PairTile& tile, std::size_t) {
-      for (std::size_t centre = tile.targets.begin; centre < tile.targets.end; ++centre) {
-        const double* keys = tile.of_target(centre);
-        for (std::size_t row = tile.rows.begin; row < tile.rows.end; ++row, ++keys) {
-          if (*keys < least[row]) assignment.labels[row] = static_cast<std::uint32_t>(centre);
-          least[row] = std::min(least[row], *keys);
-        }
-      }
-    });
+    const Expansion theirs(host, centres, own_.origin);
+    const double largest = std::max(own_.space.largest(), centres.largest());
+    largest > 1e-10 && largest < 1e14
+        ? SparseLabeller<float>(own_, theirs, assignment.labels).label(host)
+        : SparseLabeller<double>(own_, theirs, assignment.labels).label(host);
   }
 
  private:
