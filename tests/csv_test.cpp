@@ -215,6 +215,51 @@ TEST_CASE("features are floats unless that would merge values") {
   check_error("too large for a float", [] { parse<float>("1,1e300\n"); });
 }
 
+TEST_CASE("floats at their shortest are read as floats at once, and no other spelling of them is") {
+  const auto is_taken = [](const std::string& text) {
+    try {
+      return parse<float>(text, {.refuse_rounding = true}).rows() > 0;
+    } catch (const PrecisionError&) {
+      return false;
+    }
+  };
+  const auto spell = [](auto value, auto... format) {
+    std::array<char, 64> text{};
+    return std::string(text.data(), std::to_chars(text.begin(), text.end(), value, format...).ptr);
+  };
+  const std::string padding = repeated("1,1\n", 40);
+  Random random(5);
+  std::string all = "x,y\n";
+  for (int i = 0; i < 20'000; ++i) {
+    const auto value = static_cast<float>(std::ldexp(1 + random.uniform(), i % 50 - 30));
+    all += spell(value) + ",-" + spell(value, std::chars_format::scientific) + '\n';
+    // The one with the same float is made by another number of digits, or another last one.
+    const std::string other = spell(
+        value * (1 + 3e-8 * (i % 3 - 1)),
+        i % 2 == 0 ? std::chars_format::general : std::chars_format::scientific, 7 + i % 4 / 2);
+    const double read = std::strtod(other.c_str(), nullptr);
+    if (i % 7 != 0 || static_cast<float>(read) != value ||
+        read == std::strtod(spell(value).c_str(), nullptr))
+      continue;
+    CAPTURE(other);
+    CHECK_FALSE(is_taken(padding + other + ",1\n" + padding));
+  }
+  CHECK(is_taken(all));
+}
+
+TEST_CASE("a text is one category however it is padded or quoted, and whatever its length") {
+  std::string text = "a,b\n";
+  Numbers expected;
+  for (std::size_t row = 0; row < 2000; ++row) {
+    // They differ only in their first letter, or in their length.
+    const std::string name = "pq"[row % 2] + std::string(row % 37, 'x');
+    const std::string cell = row % 3 == 0 ? name : row % 3 == 1 ? '"' + name + '"' : ' ' + name;
+    text += detail::concat(cell, ",", cell, row + 1 < 2000 ? "\n" : "");
+    expected.insert(expected.end(), 2, static_cast<double>(row % 2 * 37 + row % 37));
+  }
+  CHECK(cells(parse(text, {.header = true})) == expected);
+}
+
 TEST_CASE("one pair that floats would merge is found among thousands of values") {
   std::string text = "x,y\n";
   for (int row = 0; row < 5000; ++row) text += std::to_string(row) + ".123456789,1\n";

@@ -92,6 +92,8 @@ inline SixteenBytes last_bytes(std::size_t count) {
 }
 
 /// Reads cells of up to 15 digits and a point, perhaps after a minus.
+/// Unless it `judges_length`, it calls no number long.
+template <bool judges_length>
 class ShortNumberScanner {
  public:
   /// Returns false for any other cell.
@@ -109,7 +111,7 @@ class ShortNumberScanner {
     if (others == 0) {
       const std::int64_t number = combine_digits((text - '0') & last_bytes(length));
       value = static_cast<double>(number) * signed_powers[static_cast<std::size_t>(negative)];
-      sizes_ |= size_for_float(static_cast<std::uint64_t>(number), true);
+      has_long_ |= judges_length && !is_exact_in_float(static_cast<std::uint64_t>(number));
       return true;
     }
     const unsigned point = bit_per_byte(text == '.') & in_cell;
@@ -123,14 +125,15 @@ class ShortNumberScanner {
     value = static_cast<double>(number) /
             signed_powers[2 * decimals + static_cast<std::size_t>(negative)];
     has_point_ = true;
-    sizes_ |= size_for_float(static_cast<std::uint64_t>(number), false);
+    has_long_ |= judges_length && !suits_float(std::abs(value), static_cast<std::uint64_t>(number),
+                                               signed_powers[2 * decimals]);
     return true;
   }
 
   /// Of all the cells so far.
   std::uint8_t spelling() const {
     return static_cast<std::uint8_t>((has_point_ ? Spelling::decimal_point : 0) |
-                                     length_spelling(sizes_));
+                                     (has_long_ ? Spelling::long_number : 0));
   }
 
  private:
@@ -141,7 +144,7 @@ class ShortNumberScanner {
   }();
 
   bool has_point_ = false;
-  std::uint64_t sizes_ = 0;
+  bool has_long_ = false;
 };
 
 }  // namespace snapml::detail

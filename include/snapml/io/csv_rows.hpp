@@ -65,12 +65,17 @@ class alignas(cache_line) RowParser {
       if (next_.ended_record) refuse_width(record);
       const PlannedColumn plan = plan_.columns[column];
       if (const std::size_t run = number_runs_[column]; run > 0 && may_look_back) {
-        const std::size_t taken = take_short_numbers(&features[plan.index], run);
+        const std::size_t taken =
+            refused_spellings_ != 0
+                ? take_short_numbers<sizeof(Scalar) == 4>(&features[plan.index], run)
+                : take_short_numbers<false>(&features[plan.index], run);
         column += taken;
         if (taken == run || next_.ended_record) continue;
       }
-      if (!may_look_back || !take_plain_cell(column, features, specials))
-        take_cell(column, features, specials);
+      const bool is_plain = may_look_back && next_.end != nullptr &&
+                            (take_known_text(column, features, specials) ||
+                             take_plain_cell(column, features, specials));
+      if (!is_plain) take_cell(column, features, specials);
       ++column;
     }
     position = next_.start;
@@ -121,8 +126,9 @@ class alignas(cache_line) RowParser {
   }
 
   /// Takes up to `count` neighbouring features, and returns how many. Most cells pass through here.
+  template <bool judges_length>
   [[gnu::noinline]] std::size_t take_short_numbers(Scalar* features, std::size_t count) {
-    ShortNumberScanner scanner;
+    ShortNumberScanner<judges_length> scanner;
     const char delimiter = delimiter_;
     std::size_t taken = 0;
     for (double value = 0;
@@ -135,9 +141,18 @@ class alignas(cache_line) RowParser {
     return taken;
   }
 
-  /// Takes the text between two separators, unless it is anything out of the ordinary.
-  bool take_plain_cell(std::size_t column, Scalar* features, Specials& specials) {
-    if (next_.end == nullptr) return false;
+  [[gnu::always_inline]] bool take_known_text(std::size_t column, Scalar* features,
+                                              Specials& specials) {
+    if (delimiter_ == ' ') return false;
+    const std::uint32_t entry = seen[column].dictionary.add_if_known({next_.start, next_.end});
+    if (entry == Dictionary::unknown) return false;
+    store(plan_.columns[column], entry, features, specials);
+    next_.advance(delimiter_);
+    return true;
+  }
+
+  /// Takes a number or a dropped cell between two separators, unless it is out of the ordinary.
+  [[gnu::noinline]] bool take_plain_cell(std::size_t column, Scalar* features, Specials& specials) {
     const PlannedColumn plan = plan_.columns[column];
     std::string_view text = trim({next_.start, next_.end});
     if (text.starts_with('"')) {
@@ -145,15 +160,14 @@ class alignas(cache_line) RowParser {
       text = trim(text.substr(1, text.size() - 2));
     }
     double value = 0;
-    if (plan.is_text || plan.role == PlannedColumn::dropped) {
+    if (plan.role == PlannedColumn::dropped) {
       // Runs of spaces, and tabs among them, are left to the cursor.
       if (delimiter_ == ' ') return false;
-      if (plan.role != PlannedColumn::dropped) value = add_text(text, column);
     } else {
       std::uint8_t spelling = 0;
       const auto scan =
           plan.role == PlannedColumn::feature ? scan_number<Scalar> : scan_number<double>;
-      if (!may_scan_ ||
+      if (plan.is_text || !may_scan_ ||
           scan(text.data(), other_mark_, value, spelling) != text.data() + text.size())
         return false;
       note(spelling, plan.role == PlannedColumn::feature);
@@ -185,7 +199,8 @@ class alignas(cache_line) RowParser {
     if (delimiter_ == ' ' && cell.empty() && cursor.at_record_end && cell.data()[-1] != '"')
       refuse(next_.start, column, "the row ends too soon");
     if (plan.role != PlannedColumn::dropped) {
-      const double value = plan.is_text ? add_text(cell, column) : number(cell, column);
+      const double value =
+          plan.is_text ? add_text(cell, cursor.position, column) : number(cell, column);
       if (plan.is_numeric_feature()) file_.check_fits<Scalar>(value, next_.start, options_);
       store(plan, value, features, specials);
     }
@@ -197,8 +212,13 @@ class alignas(cache_line) RowParser {
     next_.ended_record = cursor.at_record_end;
   }
 
-  double add_text(std::string_view cell, std::size_t column) {
-    const std::uint32_t entry = seen[column].dictionary.add(cell);
+  /// `after` is where the next cell starts.
+  double add_text(std::string_view cell, const char* after, std::size_t column) {
+    std::string_view spelling(next_.start, after);
+    if (spelling.ends_with(delimiter_) || spelling.ends_with(file_.newline))
+      spelling.remove_suffix(1);
+    const std::uint32_t entry =
+        seen[column].dictionary.add(delimiter_ == ' ' ? cell : spelling, cell);
     if (entry >= limits::categories) {
       refuse(cell.data(), column,
              concat("there are more than ", limits::categories,

@@ -51,7 +51,7 @@ struct LoadOptions {
   const Schema* like = nullptr;
   /// Reads no targets or weights, and so keeps the rows that lack a target.
   bool features_only = false;
-  /// Throws a PrecisionError for a number with more digits than a float is sure to keep.
+  /// Throws a PrecisionError for a number that, as a float, might merge with another.
   bool refuse_rounding = false;
   /// Of a snap file, only this part is read. Other formats are read whole and then cut.
   Part part{};

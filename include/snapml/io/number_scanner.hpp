@@ -21,7 +21,7 @@ struct Spelling {
   /// As in 1,234.
   static constexpr std::uint8_t ambiguous_comma = 4;
   static constexpr std::uint8_t any_comma = decimal_comma | ambiguous_comma;
-  /// It has more digits than a float is sure to keep.
+  /// As a float it might merge with another number.
   static constexpr std::uint8_t long_number = 8;
 };
 
@@ -48,14 +48,32 @@ inline std::uint64_t combine_digits(std::uint64_t word) {
   return word * (std::uint64_t{10'000} << 32 | 1) >> 32;
 }
 
-/// Below 2^24 if a float is sure to keep the number: it has six digits, or is whole and that small.
-inline std::uint64_t size_for_float(std::uint64_t digits, bool is_whole) {
-  return digits + static_cast<std::uint64_t>(!is_whole) * ((1U << 24) - 1'000'000);
+/// Whether a number is the shortest decimal that rounds to its float, and the nearest such. That is
+/// how programs write floats, and no two of them merge.
+[[gnu::noinline]] inline bool suits_float(double value) {
+  if (!std::isfinite(value) || value == 0) return true;
+  const auto rounded = static_cast<float>(value);
+  if (!std::isnormal(rounded)) return false;
+  std::array<char, 32> text{};
+  const char* end =
+      std::to_chars(text.begin(), text.end(), rounded, std::chars_format::scientific).ptr;
+  return from_text<double>({text.data(), end}) == value;
 }
 
-inline unsigned length_spelling(std::uint64_t size) {
-  return size >> 24 != 0 ? Spelling::long_number : 0;
+/// The same, and mostly far sooner, for `size`, which is digits / `power`.
+[[gnu::always_inline]] inline bool suits_float(double size, std::uint64_t digits, double power) {
+  if (digits < 1'000'000 || digits >= 1'000'000'000) return digits < 1'000'000;
+  // All of these are in units of the last digit.
+  const double rounded = static_cast<float>(size);
+  const double half_step = from_bits<double>(bits_of(rounded) >> 52 << 52) * 0x1p-24 * power;
+  const double miss = rounded * power - static_cast<std::uint32_t>(digits);
+  const double past_tens = static_cast<std::uint32_t>(digits) % 10 + miss;
+  const double to_shorter = std::min(std::abs(past_tens), 10 - past_tens);
+  const double margin = std::min(0.5 - std::abs(miss), to_shorter - half_step);
+  return std::abs(margin) > 1e-6 ? margin > 0 : suits_float(size);
 }
+
+inline bool is_exact_in_float(std::uint64_t whole) { return whole < 1 << 24; }
 
 /// Appends up to eight digits to `number` without a branch, and returns how many there were.
 [[gnu::always_inline]] inline unsigned scan_eight_digits(const char* text, std::uint64_t& number) {
@@ -142,8 +160,12 @@ const char* scan_number(const char* text, char other_mark, double& value, std::u
   if (digits >> 53 != 0 && (sizeof(Scalar) == 8 || !rounds_safely_to_float(size))) return nullptr;
 
   value = from_bits<double>(bits_of(size) | static_cast<std::int64_t>(negative) << 63);
-  spelling =
-      static_cast<std::uint8_t>(found | length_spelling(size_for_float(digits, exponent == 0)));
+  const bool is_kept =
+      sizeof(Scalar) == 8 ||
+      (exponent < 0    ? suits_float(size, digits, powers[static_cast<std::size_t>(-exponent)])
+       : exponent == 0 ? is_exact_in_float(digits)
+                       : digits < 1'000'000);
+  spelling = is_kept ? found : static_cast<std::uint8_t>(found | Spelling::long_number);
   return text;
 }
 
@@ -154,17 +176,6 @@ inline std::optional<double> read_number(std::string_view text) {
   // What is out of range becomes zero or infinity.
   const auto wider = from_text<long double>(text);
   return wider ? std::optional(static_cast<double>(*wider)) : std::nullopt;
-}
-
-/// Whether a float is sure to tell this from every other number of which the same is true.
-inline bool suits_float(double value) {
-  if (!std::isfinite(value) || (std::abs(value) < 0x1p24 && value == std::trunc(value)))
-    return true;
-  if (!std::isnormal(static_cast<float>(value))) return false;
-  std::array<char, 32> text{};
-  const char* end =
-      std::to_chars(text.begin(), text.end(), value, std::chars_format::scientific, 5).ptr;
-  return from_text<double>({text.data(), end}) == value;
 }
 
 }  // namespace snapml::detail

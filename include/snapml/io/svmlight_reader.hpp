@@ -174,7 +174,7 @@ class SvmlightReader {
     if (label.find(',') != label.npos) {
       file_.fail_at(label.data(), quote(label), " has a comma; a row can have only one label");
     }
-    if (text_labels_) return labels_[piece.thread].add(label);
+    if (text_labels_) return labels_[piece.thread].add(label, label);
     const auto number = read_number(label);
     piece.has_text_label |= !number;
     return number.value_or(0);

@@ -31,12 +31,13 @@ class TextColumn {
     for (const Dictionary* dictionary : seen) {
       std::vector<double>& codes = codes_.emplace_back();
       for (const Dictionary::Entry& entry : dictionary->entries) {
+        const std::size_t count = dictionary->count(codes.size());
         codes.push_back(std::nan(""));
         if (is_missing(entry.text, options)) continue;
         const std::size_t code = *find_sorted(names, spell(entry.text));
         codes.back() = static_cast<double>(code);
         Tally& tally = tallies_[code];
-        tally.count += entry.count;
+        tally.count += count;
         if (tally.first == nullptr || entry.text.data() < tally.first)
           tally.first = entry.text.data();
       }
