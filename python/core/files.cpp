@@ -82,9 +82,12 @@ void bind_files(nb::module_& module) {
     const SaveOptions options{as_ibm ? FileFormat::ibm_snap : FileFormat::snap};
     unlocked([&] { data.visit([&](const auto& rows) { save(rows, path, options); }); });
   });
-  module.def("estimator_in", [](const std::string& path) {
-    return unlocked([&] { return ModelFile(FileBytes::open(path)).estimator(); });
-  });
+  nb::class_<ModelFile>(module, "ModelFile")
+      .def("__init__",
+           [](ModelFile* self, const std::string& path) {
+             unlocked([&] { new (self) ModelFile(FileBytes::open(path)); });
+           })
+      .def_prop_ro("estimator", &ModelFile::estimator);
 }
 
 }  // namespace snapml::python

@@ -103,7 +103,7 @@ struct Fitted {
     return {adopter};
   }
 
-  static Fitted read(const FileBytes& file) { return {Estimator::read(ModelFile(file))}; }
+  static Fitted read(const ModelFile& file) { return {Estimator::read(file)}; }
 
   /// Calls `work` with the estimator for these rows and this place.
   template <class Scalar, class Work>
@@ -133,9 +133,7 @@ nb::class_<Fitted<Kind>> bind_fitted(nb::module_& module, const char* name) {
           "check",
           [](const Settings& settings) { parameters_from<typename Self::Parameters>(settings); })
       .def_static("load",
-                  [](const std::string& path) {
-                    return unlocked([&] { return Self::read(FileBytes::open(path)); });
-                  })
+                  [](const ModelFile& file) { return unlocked([&] { return Self::read(file); }); })
       .def("save", [](const Self& self,
                       const std::string& path) { unlocked([&] { self.estimator.save(path); }); })
       .def_prop_ro(
@@ -160,8 +158,8 @@ nb::class_<Fitted<Kind>> bind_fitted(nb::module_& module, const char* name) {
              return nb::bytes(bytes.data(), bytes.size());
            })
       .def("__setstate__", [](Self* self, const nb::bytes& state) {
-        new (self)
-            Self(Self::read(FileBytes::from_string({state.c_str(), state.size()}, "the pickle")));
+        new (self) Self(Self::read(
+            ModelFile(FileBytes::from_string({state.c_str(), state.size()}, "the pickle"))));
       });
 }
 

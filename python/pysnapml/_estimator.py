@@ -135,6 +135,11 @@ class Estimator(_Base, metaclass=ABCMeta):
         """May raise a more familiar error for rows that the core has refused."""
 
 
+def open_model(path: Path) -> _core.ModelFile:
+    os.stat(path)  # Raises the usual FileNotFoundError.
+    return _core.ModelFile(os.fspath(path))
+
+
 class Saved(Estimator):
     """An estimator that has a model file."""
 
@@ -145,8 +150,7 @@ class Saved(Estimator):
     @classmethod
     def load(cls, path: Path) -> Self:
         """Read a model that was saved from Python, C++ or the snapml program."""
-        os.stat(path)  # Raises the usual FileNotFoundError.
-        return cls._from_model(cls._native.load(os.fspath(path)))
+        return cls._from_model(cls._native.load(open_model(path)))
 
     @classmethod
     def _from_model(cls, model: Any) -> Self:

@@ -1,9 +1,8 @@
-import os
 from typing import Any
 
-from . import _core, _parameters
+from . import _parameters
 from ._decomposition import PCA, TruncatedSVD
-from ._estimator import Path
+from ._estimator import Path, open_model
 from ._forests import RandomForestClassifier, RandomForestRegressor
 from ._kmeans import KMeans
 from ._linear_classifiers import LogisticRegression, SupportVectorMachine
@@ -35,12 +34,12 @@ _BY_PENALTY = {"none": LinearRegression, "l2": Ridge, "l1": Lasso, "elasticnet":
 
 def load_model(path: Path) -> Any:
     """Read a model file of any kind, from Python, C++ or the snapml program, as its estimator."""
-    os.stat(path)  # Raises the usual FileNotFoundError.
-    name = _core.estimator_in(os.fspath(path))
+    file = open_model(path)
+    name = file.estimator
     if name not in _BY_NAME:
         raise OSError(f"{path} holds a {name!r}, which this version does not have")
     cls = _BY_NAME[name]
-    model = cls._native.load(os.fspath(path))
+    model = cls._native.load(file)
     if cls is LinearRegression:
         cls = _BY_PENALTY[_parameters.of_model(model)["penalty"]]
     return cls._from_model(model)
