@@ -89,8 +89,7 @@ class Suite {
     const double fit = seconds_of(3, [&] { model.fit(data); });
     std::println(
         "  a fit to within {:.0e} takes {:.3f} s, or {:.3f} s from device memory, and {:.3f} s on "
-        "the "
-        "CPU",
+        "the CPU",
         model.model().outcome.objective / least - 1, fit, without_transfer,
         seconds_of(2, [&] { LogisticRegression<float>().fit(data); }));
     results_ << "logistic " << name << ' ' << data.columns() << ' ' << fit << ' ' << least << '\n';

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <iostream>
 
@@ -10,9 +11,10 @@
 
 namespace {
 
-using snapml::tool::Device;
-using snapml::tool::Precision;
-using snapml::tool::Request;
+namespace tool = snapml::tool;
+using tool::Device;
+using tool::Precision;
+using tool::Request;
 
 constexpr int usage_error = 2;
 
@@ -128,8 +130,7 @@ void add_hardware_options(CLI::App* command, Request& request) {
 }
 
 /// Every estimator's parameters are flags of `train`. One that it lacks is refused by name.
-void add_parameters(CLI::App* command, Request& request,
-                    const snapml::tool::EstimatorHelp& estimator) {
+void add_parameters(CLI::App* command, Request& request, const tool::EstimatorHelp& estimator) {
   const std::string group = "Parameters of " + estimator.family;
   for (const snapml::ParameterDescription& parameter : estimator.parameters) {
     std::string flag = "--" + parameter.name;
@@ -155,9 +156,8 @@ void add_parameters(CLI::App* command, Request& request,
   }
 }
 
-void add_train(CLI::App& app, Request& request) {
-  CLI::App* command = app.add_subcommand("train", "Train a model and save it");
-  const auto estimators = snapml::tool::list_estimators();
+void add_train(CLI::App* command, Request& request) {
+  const auto estimators = tool::list_estimators();
   std::vector<std::string> names;
   names.reserve(estimators.size());
   for (const auto& estimator : estimators) names.push_back(estimator.name);
@@ -214,10 +214,7 @@ void add_train(CLI::App& app, Request& request) {
   command->add_flag("--json", request.json, "Print the report as JSON, with the history");
   command->add_flag("-q,--quiet", request.quiet, "Print no progress bar and no report");
   add_reading_options(command, request);
-  // They take milliseconds to add, which the other commands need not wait for.
-  command->preparse_callback([command, &request, estimators](std::size_t) {
-    for (const auto& estimator : estimators) add_parameters(command, request, estimator);
-  });
+  for (const auto& estimator : estimators) add_parameters(command, request, estimator);
   command->footer(
       "Example: snapml train snapboost-regressor houses.csv --target price -o houses.model");
 }
@@ -234,9 +231,8 @@ CLI::Option* add_number(CLI::App* command, const std::string& flag,
       flag, [&destination](Number number) { destination = number; }, help);
 }
 
-void add_search(CLI::App& app, Request& request) {
-  snapml::tool::SearchRequest& search = request.search;
-  CLI::App* command = app.add_subcommand("search", "Write each query's nearest rows, as CSV");
+void add_search(CLI::App* command, Request& request) {
+  tool::SearchRequest& search = request.search;
   command->add_option("DATA", request.data, "The rows to search; - for standard input")
       ->required()
       ->type_name("");
@@ -278,9 +274,7 @@ void add_search(CLI::App& app, Request& request) {
   command->footer("Example: snapml search items.csv wanted.csv -k 10 --metric cosine --drop id");
 }
 
-CLI::App* add_model_command(CLI::App& app, Request& request, const std::string& name,
-                            const std::string& help) {
-  CLI::App* command = app.add_subcommand(name, help);
+void add_model_and_data(CLI::App* command, Request& request) {
   command->add_option("MODEL", request.model, "A file that train saved")->required()->type_name("");
   command
       ->add_option("DATA", request.data,
@@ -288,14 +282,10 @@ CLI::App* add_model_command(CLI::App& app, Request& request, const std::string& 
       ->required()
       ->type_name("");
   add_reading_options(command, request);
-  return command;
 }
 
-void add_commands(CLI::App& app, Request& request) {
-  add_train(app, request);
-
-  CLI::App* command =
-      add_model_command(app, request, "predict", "Write a prediction for each row, as CSV");
+void add_predict(CLI::App* command, Request& request) {
+  add_model_and_data(command, request);
   CLI::Option* proba =
       command->add_flag("--proba", request.probabilities, "Write each class's probability instead");
   command
@@ -303,19 +293,20 @@ void add_commands(CLI::App& app, Request& request) {
                  "Write the leaf that the row reaches in each tree instead")
       ->excludes(proba);
   add_output(command, request);
+}
 
-  command = add_model_command(app, request, "evaluate", "Measure a model on labelled data");
+void add_evaluate(CLI::App* command, Request& request) {
+  add_model_and_data(command, request);
   command->add_flag("--json", request.json, "Print JSON");
+}
 
-  command =
-      add_model_command(app, request, "transform",
-                        "Write each row's components, or its distances to the centres, as CSV");
+void add_transform(CLI::App* command, Request& request) {
+  add_model_and_data(command, request);
   command->add_flag("--inverse", request.inverts, "Take components back to the original columns");
   add_output(command, request);
+}
 
-  add_search(app, request);
-
-  command = app.add_subcommand("convert", "Write data in another format");
+void add_convert(CLI::App* command, Request& request) {
   command->add_option("DATA", request.data, "The file to read; - for standard input")
       ->required()
       ->type_name("");
@@ -328,8 +319,9 @@ void add_commands(CLI::App& app, Request& request) {
                   "The format to write, whatever the extension");
   add_precision(command, request);
   add_reading_options(command, request);
+}
 
-  command = app.add_subcommand("info", "Describe a data, model or checkpoint file");
+void add_info(CLI::App* command, Request& request) {
   command->add_option("FILE", request.data, "- for standard input")->required()->type_name("");
   CLI::Option* json = command->add_flag("--json", request.json, "Print JSON");
   command
@@ -353,6 +345,24 @@ void add_commands(CLI::App& app, Request& request) {
   add_reading_options(command, request);
 }
 
+struct Subcommand {
+  const char* name;
+  const char* help;
+  void (*add_options)(CLI::App*, Request&);
+  tool::Command run;
+};
+
+constexpr auto subcommands = std::to_array<Subcommand>({
+    {"train", "Train a model and save it", add_train, tool::train},
+    {"predict", "Write a prediction for each row, as CSV", add_predict, tool::predict},
+    {"evaluate", "Measure a model on labelled data", add_evaluate, tool::evaluate},
+    {"transform", "Write each row's components, or its distances to the centres, as CSV",
+     add_transform, tool::transform},
+    {"search", "Write each query's nearest rows, as CSV", add_search, tool::search},
+    {"convert", "Write data in another format", add_convert, tool::convert},
+    {"info", "Describe a data, model or checkpoint file", add_info, tool::info},
+});
+
 int run(int count, char** arguments) {
   CLI::App app("Trains and applies machine-learning models.", "snapml");
   app.set_version_flag("--version", "snapml " SNAPML_VERSION);
@@ -364,20 +374,21 @@ int run(int count, char** arguments) {
       "  snapml predict churn.model new.csv --proba -o scores.csv\n"
       "  snapml train --help");
   Request request;
-  add_commands(app, request);
+  tool::Command chosen = nullptr;
+  for (const Subcommand& own : subcommands) {
+    CLI::App* command = app.add_subcommand(own.name, own.help);
+    // Options take milliseconds to add, so only the chosen command gets its own.
+    command->preparse_callback([&, command](std::size_t) {
+      own.add_options(command, request);
+      chosen = own.run;
+    });
+  }
   try {
     app.parse(count, arguments);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : usage_error;
   }
-  namespace tool = snapml::tool;
-  const std::map<std::string, tool::Command> commands{
-      {"train", tool::train},       {"predict", tool::predict},
-      {"evaluate", tool::evaluate}, {"transform", tool::transform},
-      {"search", tool::search},     {"convert", tool::convert},
-      {"info", tool::info}};
-  if (!app.get_subcommands().empty())
-    return tool::launch(request, commands.at(app.get_subcommands()[0]->get_name()));
+  if (chosen != nullptr) return tool::launch(request, chosen);
   std::cerr << app.help();
   return usage_error;
 }

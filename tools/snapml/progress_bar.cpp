@@ -32,7 +32,7 @@ void ProgressBar::show(const Progress& progress) {
   if (progress.trials > 1)
     line =
         std::format("{} {}/{} ", progress.gap ? "class" : "trial", progress.trial, progress.trials);
-  if (progress.gap && progress.objective) {
+  if (progress.gap) {
     line += std::format("iteration {}  objective {:.7g}  gap {:.2g}", progress.round,
                         *progress.objective, *progress.gap);
   } else {
