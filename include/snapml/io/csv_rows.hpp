@@ -131,8 +131,12 @@ class alignas(cache_line) RowParser {
     ShortNumberScanner<judges_length> scanner;
     const char delimiter = delimiter_;
     std::size_t taken = 0;
-    for (double value = 0;
-         taken < count && next_.end != nullptr && scanner.scan(next_.start, next_.end, value);) {
+    for (double value = 0; taken < count && next_.end != nullptr;) {
+      if (!scanner.scan(next_.start, next_.end, value)) {
+        const std::string_view cell(next_.start, next_.end);
+        if (cell.size() > 4 || delimiter == ' ' || !is_missing(cell, options_)) break;
+        value = std::numeric_limits<double>::quiet_NaN();
+      }
       features[taken++] = static_cast<Scalar>(value);
       next_.advance(delimiter);
       if (next_.ended_record) break;

@@ -141,8 +141,9 @@ Dataset<Scalar> read_binary(const FileBytes& file, FileFormat format, Part part,
     return cut_part(convert_scalar<Scalar>(IbmSnapReader(file).read()), part);
   const SnapFile snap(file);
   const ThreadTeam team(threads);
-  return snap.description.scalar_bytes == 4 ? convert_scalar<Scalar>(snap.map<float>(part, team))
-                                            : convert_scalar<Scalar>(snap.map<double>(part, team));
+  return snap.description.scalar_bytes == 4
+             ? convert_scalar<Scalar>(snap.map<float>(part, team), team)
+             : convert_scalar<Scalar>(snap.map<double>(part, team), team);
 }
 
 /// The format of every rank's file. A blank file has no say.
@@ -227,7 +228,7 @@ AnyDataset load_fitting(const FileBytes& file, Options options = {}) {
       Dataset<double> data = load<double>(file, options);
       const detail::ThreadTeam team(options.threads, ranks.node());
       if (detail::needs_double(team, ranks, data.features)) return data;
-      return detail::convert_scalar<float>(data);
+      return detail::convert_scalar<float>(data, team);
     }
   });
 }

@@ -15,28 +15,38 @@
 namespace snapml::detail {
 
 template <class To, class From>
-Dataset<To> convert_scalar(const Dataset<From>& data) {
+Dataset<To> convert_scalar(const Dataset<From>& data,
+                           [[maybe_unused]] const ThreadTeam& team = ThreadTeam(1)) {
   if constexpr (std::is_same_v<To, From>) {
     return data;
   } else {
     const MatrixView<From>& matrix = data.features;
-    const auto for_each_entry = [&](auto emit) {
-      matrix.for_each_stored([&](std::size_t row, std::size_t column, From value) {
-        if (std::isinf(static_cast<To>(value)) && !std::isinf(value)) {
-          fail<PrecisionError>(value, " in row ", row,
-                               " is too large for a float; use double precision");
-        }
-        emit(row, column, static_cast<To>(value));
-      });
+    const auto convert = [](From value, std::size_t row) {
+      const auto converted = static_cast<To>(value);
+      if (std::isinf(converted) && !std::isinf(value)) [[unlikely]] {
+        fail<PrecisionError>(value, " in row ", row,
+                             " is too large for a float; use double precision");
+      }
+      return converted;
     };
     Dataset<To> result;
     if (matrix.is_sparse()) {
+      const auto for_each_entry = [&](auto emit) {
+        matrix.for_each_stored([&](std::size_t row, std::size_t column, From value) {
+          emit(row, column, convert(value, row));
+        });
+      };
       result.adopt(collect_csr<To>(matrix.rows, for_each_entry), matrix.columns);
     } else {
       Buffer<To> cells(matrix.rows * matrix.columns);
-      for_each_entry([&](std::size_t row, std::size_t column, To value) {
-        cells[row * matrix.columns + column] = value;
-      });
+      team.run_blocks(matrix.rows, divide_up(65'536, matrix.columns + 1),
+                      [&](Interval rows, std::size_t) {
+                        for (std::size_t row = rows.begin; row < rows.end; ++row) {
+                          const RowView from(matrix, row);
+                          To* to = cells.data() + row * from.size;
+                          for (std::size_t j = 0; j < from.size; ++j) to[j] = convert(from[j], row);
+                        }
+                      });
       result.adopt(std::move(cells), matrix.rows, matrix.columns);
     }
     result.targets = data.targets;

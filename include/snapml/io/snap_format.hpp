@@ -104,7 +104,7 @@ class SnapFile {
                                               is_implicit ? values + rows.begin : values);
       data.features.implicit_values = is_implicit;
     }
-    check_structure(data.features);
+    check_structure(data.features, team);
     return data;
   }
 

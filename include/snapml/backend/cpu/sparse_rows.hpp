@@ -66,7 +66,7 @@ class SparseFeatureRows final : public FeatureRows {
     std::fill(request.gradient.begin(), request.gradient.end(), 0.0);
     Buffer<double> values(outputs * chunk_rows, 0);
     Vector of_row(outputs);
-    const bool is_long = entries_before(rows()) > 30 * rows();
+    const bool is_long = !request.gradient.empty() && entries_before(rows()) > 30 * rows();
     const bool is_plain = outputs == 1 && shifts_.empty() && request.leverages == nullptr;
     const double* coefficients = request.coefficients.data();
     runs.for_each_block(chunk_rows / 4, [&](Interval block) {

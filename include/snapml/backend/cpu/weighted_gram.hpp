@@ -3,6 +3,7 @@
 
 #include <limits>
 
+#include "snapml/backend/cpu/large_products.hpp"
 #include "snapml/backend/cpu/shared_rows.hpp"
 #include "snapml/core/random.hpp"
 
@@ -145,10 +146,17 @@ void add_gram(const SharedRows& features, std::span<const std::uint32_t> rows,
       roots[i] = own == unit ? 1 : std::sqrt(std::max(own / unit, sizeof(Real) == 4 ? 1e-16 : 0));
     }
     features->pack(rows.subspan(first, count), roots.data(), Tile<Real>{tile.data(), stride});
+    const Tile<const Real> packed{tile.data(), stride};
+    const Tile<double> sums{gram[0], gram.stride()};
+    // Only wide rows gain by the further copies that this makes.
+    if (gram.size() >= 256) {
+      multiply_add<Real>(features->instruction_set(), {tile.data(), gram.size(), 1, count, stride},
+                         packed, width, sums, true);
+      continue;
+    }
     with_dense<Real>(features->instruction_set(), [&](auto dense) {
       Lookahead none;
-      dense.add_products({tile.data(), stride}, gram.size(), {tile.data(), stride}, width, count,
-                         {gram[0], gram.stride()}, true, none);
+      dense.add_products(packed, gram.size(), packed, width, count, sums, true, none);
     });
   }
   for (std::size_t i = 0; i < gram.size(); ++i) {

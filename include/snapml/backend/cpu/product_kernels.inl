@@ -1,4 +1,4 @@
-// Products of large matrices. Included by products.hpp.
+// Included by large_products.hpp.
 
 #include "snapml/backend/cpu/lane_kernels.inl"
 
@@ -15,9 +15,12 @@ struct Products {
                            Tile<double> sums, bool upper) {
     // Where both sides are read many times, it pays to copy them into the order of reading.
     const bool packs = std::min({factors.items, width, 2 * factors.depth}) >= 128;
-    Buffer<Real> packed(packs ? (3 * lanes + round_up(factors.items, height)) * factors.depth : 0);
-    Real* own_factors = packed.data() + (packs ? 3 * lanes * factors.depth : 0);
-    if (packs) pack_factors(factors, own_factors);
+    const std::size_t panel_cells = 3 * lanes * factors.depth;
+    Buffer<Real> packed;
+    if (packs) {
+      packed.make_room(panel_cells + round_up(factors.items, height) * factors.depth);
+      pack_factors(factors, &packed[panel_cells]);
+    }
     for (std::size_t first = 0, end = 0; first < width; first = end) {
       const std::size_t left = (width - first) / lanes;
       end = first + (left == 4 ? 2 : std::min<std::size_t>(left, 3)) * lanes;
@@ -29,12 +32,12 @@ struct Products {
         const auto kernel = end - j == 3 * lanes   ? add_block<3>
                             : end - j == 2 * lanes ? add_block<2>
                                                    : add_block<1>;
-        const std::size_t count = std::min(height, factors.items - item);
-        kernel(packs ? Factors<Real>{own_factors + item * factors.depth, count, 1, factors.depth,
-                                     height}
-                     : Factors<Real>{factors.cells + item * factors.item_step, count,
-                                     factors.item_step, factors.depth, factors.depth_step},
-               {panel.cells + j - first, panel.stride}, {sums.row(item) + j, sums.stride});
+        Factors<Real> some = factors;
+        some.cells += item * factors.item_step;
+        some.items = std::min(height, factors.items - item);
+        if (packs)
+          some = {&packed[panel_cells + item * some.depth], some.items, 1, some.depth, height};
+        kernel(some, {panel.cells + j - first, panel.stride}, {sums.row(item) + j, sums.stride});
       }
     }
   }
@@ -58,7 +61,7 @@ struct Products {
   static void apply_sparse_rows(const MatrixView<Scalar>& matrix, Interval rows, const Real* lines,
                                 const Real* shift, Real* image, double* total) {
     constexpr std::size_t vectors = strip / lanes;
-    const cpu::CsrEntries csr(matrix);
+    const CsrEntries csr(matrix);
     const Scalar* values = matrix.values;
     for (std::size_t row = rows.begin; row < rows.end; ++row) {
       const Interval entries = matrix.line(row);
@@ -193,7 +196,7 @@ struct Products {
                                             Tile<const Real> lines, Real* product) {
     // A few sums would wait for themselves, so the entries take turns at two sets of them.
     constexpr std::size_t last_set = vectors <= 4 ? 1 : 0;
-    const cpu::CsrEntries csr(matrix);
+    const CsrEntries csr(matrix);
     const Scalar* values = matrix.values;
     Reals sums[2][vectors] = {};
     std::size_t at = entries.begin;
