@@ -8,25 +8,42 @@
 namespace snapml::python {
 namespace {
 
+/// `dtype` has the size of an item.
+template <class Item>
+nb::object copy_to_numpy(const detail::ThreadTeam& team, const Item* items, std::size_t count,
+                         nb::handle dtype) {
+  const NewArray copy(dtype, count);
+  team.run_blocks(count, 1 << 17, [&](detail::Interval some, std::size_t) {
+    std::copy_n(items + some.begin, some.size(), copy.memory.items<Item>() + some.begin);
+  });
+  return copy.array;
+}
+
 /// A dense array, or the arguments of SciPy's CSR. They are the caller's to write to, so what is
 /// mapped from a file is copied.
 template <class Scalar>
-nb::object features_to_numpy(Dataset<Scalar> data, bool is_parsed) {
+nb::object features_to_numpy(const detail::ThreadTeam& team, Dataset<Scalar> data, bool is_parsed) {
   const MatrixView<Scalar> matrix = data.features;
+  const NumPy& numpy = NumPy::get();
+  const nb::handle dtype = sizeof(Scalar) == 4 ? numpy.float32 : numpy.float64;
   if (!matrix.is_sparse()) {
-    const NewArray cells(sizeof(Scalar) == 4 ? NumPy::get().float32 : NumPy::get().float64,
-                         matrix.rows * matrix.columns);
-    matrix.for_each_stored(
-        [&, to = cells.memory.items<Scalar>()](std::size_t row, std::size_t column, Scalar value) {
-          to[row * matrix.columns + column] = value;
-        });
-    return cells.array.attr("reshape")(matrix.rows, matrix.columns);
+    return copy_to_numpy(team, matrix.values, matrix.rows * matrix.columns, dtype)
+        .attr("reshape")(matrix.rows, matrix.columns,
+                         "order"_a = matrix.column_stride == 1 ? "C" : "F");
   }
-  if (!is_parsed) {
-    data.adopt(
-        detail::collect_csr<Scalar>(matrix.rows, [&](auto emit) { matrix.for_each_stored(emit); }),
-        matrix.columns);
+  if (!is_parsed && matrix.layout == Layout::csr && !matrix.implicit_values &&
+      matrix.starts[0] == 0) {
+    const std::size_t entries = matrix.starts[matrix.rows];
+    const auto copy_of = [&](IndexView view, std::size_t count) {
+      return view.visit([&](const auto* items) {
+        return copy_to_numpy(team, items, count, sizeof(*items) == 4 ? numpy.int32 : numpy.int64);
+      });
+    };
+    return nb::make_tuple(copy_to_numpy(team, matrix.values, entries, dtype),
+                          copy_of(matrix.indices, entries),
+                          copy_of(matrix.starts, matrix.rows + 1));
   }
+  if (!is_parsed) data.adopt(detail::to_csr(matrix), matrix.columns);
   const auto& csr = *static_cast<const detail::CsrStorage<Scalar>*>(data.storage.get());
   const std::size_t entries = csr.starts.back();
   return nb::make_tuple(
@@ -39,11 +56,12 @@ nb::object features_to_numpy(Dataset<Scalar> data, bool is_parsed) {
 template <class Scalar>
 nb::dict load_rows(const FileBytes& file, const LoadOptions& options) {
   const Dataset<Scalar> data = unlocked([&] { return load<Scalar>(file, options); });
-  const auto copy_of = [](const Values& values) {
-    return to_numpy(std::vector<double>(values.begin(), values.end()));
+  const detail::ThreadTeam team(options.threads);
+  const auto copy_of = [&](const Values& values) {
+    return copy_to_numpy(team, values.data(), values.size(), NumPy::get().float64);
   };
   nb::dict parts;
-  parts["features"] = features_to_numpy(data, options.format == FileFormat::svmlight);
+  parts["features"] = features_to_numpy(team, data, options.format == FileFormat::svmlight);
   parts["shape"] = nb::make_tuple(data.rows(), data.columns());
   parts["targets"] = copy_of(data.targets);
   parts["sample_weight"] = copy_of(data.weights);

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -51,6 +53,13 @@ def test_snap_files_keep_the_numbers(tmp_path, convert, ibm):
     loaded *= 2
     np.testing.assert_array_equal(sparse.csr_array(loaded).toarray(), 2 * X)
     assert y.tolist() == [1, 0, 0, 2.5]
+
+
+@pytest.mark.parametrize("layout", ["dense", "dense-by-column", "sparse", "sparse-by-column"])
+def test_files_that_ibm_wrote_are_read(layout):
+    X, y = load_snap_file(Path(__file__).parents[2] / f"tests/data/ibm-{layout}.snap")
+    assert sparse.csr_array(X).toarray().tolist() == [[1, 0, 2], [0, 3, 0]]
+    assert y.tolist() == [1, -1]
 
 
 def test_snap_files_keep_names_categories_and_weights(tmp_path):
