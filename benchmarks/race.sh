@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the peers in a virtual environment, races them, and writes the tables and the chart in
 # docs/. Arguments name the races to run: training, memory, defaults, reading, linear, forests,
-# prediction, points, movers, clusters, python, sweep, tool; or none, for all of them.
+# prediction, points, movers, clusters, python, sweep, readers, tool; or none, for all of them.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

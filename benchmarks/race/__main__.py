@@ -3,7 +3,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from . import point_race, python_race, races, report, sweep, tool_race, tree_report
+from . import point_race, python_race, races, reader_sweep, report, sweep, tool_race, tree_report
 from .boosters import THREADS
 from .cluster_race import clusters
 from .forest_race import forests
@@ -20,6 +20,7 @@ RACES: dict[str, Callable[[], Any]] = (
         "clusters": clusters,
         "python": python_race.run,
         "sweep": sweep.run,
+        "readers": reader_sweep.run,
         "tool": tool_race.run,
     }
 )
@@ -32,6 +33,7 @@ TABLES: dict[str, Callable[[Any], str]] = (
         "clusters": str,
         "python": str,
         "sweep": str,
+        "readers": str,
         "tool": str,
     }
 )

@@ -65,6 +65,11 @@ def snapml_table(program: Path) -> Reader:
 def polars(path: Path) -> Any:
     import polars as pl
 
+    if path.name == "rows.csv":
+        # Its first rows may hold only whole numbers.
+        with path.open() as lines:
+            schema = dict.fromkeys(next(lines).strip().split(","), pl.Float64)
+        return pl.read_csv(path, null_values="NA", schema=schema)
     return pl.read_csv(
         path,
         separator=";" if path.name == "bank.csv" else ",",
