@@ -3,7 +3,7 @@
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
-build=${SNAPML_BUILD_DIR:-$root/build}
+build=$(realpath -m "${SNAPML_BUILD_DIR:-$root/build}")
 "$root/scripts/install-packages.sh" catch2 libboost-context-dev libeigen3-dev locales xz-utils
 cmake -S "$root" -B "$build" -DSNAPML_TESTS=ON "$@"
 cmake --build "$build" --parallel "$(nproc)"

@@ -60,6 +60,8 @@ else()
   target_compile_features(test_main PRIVATE cxx_std_23)
   target_compile_options(test_main PRIVATE -O0)
 endif()
+# Catch2's macros use __COUNTER__.
+target_compile_options(test_main INTERFACE $<$<CXX_COMPILER_ID:Clang>:-Wno-c2y-extensions>)
 
 if(TARGET snapml_tool)
   target_sources(snapml_tests PRIVATE tool_test.cpp)

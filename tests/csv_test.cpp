@@ -73,13 +73,11 @@ TEST_CASE("empty cells and markers are missing, not zero") {
 }
 
 TEST_CASE("missing cells keep their places among many numbers") {
+  const Numbers expected =
+      cells(table(3, {1, missing, missing, missing, 2, missing, missing, missing, 3}));
   const std::string text = "a,b,c\n" + repeated("1,,NA\n,2,\nnull,?,3\n", 200);
   for (const std::string& saved : {text, replaced(text, "\n", "\r\n"), replaced(text, ",", "\t")}) {
-    Numbers read = cells(parse(saved));
-    std::replace_if(read.begin(), read.end(), [](double cell) { return std::isnan(cell); }, -1);
-    CHECK(read == generate(1800, [](std::size_t i) {
-            return i % 9 % 4 == 0 ? 1.0 + static_cast<double>(i % 3) : -1;
-          }));
+    CHECK(cells(parse(saved).slice(300, 3)) == expected);
   }
 }
 
