@@ -5,8 +5,9 @@ install(DIRECTORY include/snapml TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 install(TARGETS snapml EXPORT snapmlTargets)
 install(EXPORT snapmlTargets NAMESPACE snapml:: DESTINATION ${package_dir})
+# The headers can be installed without building anything.
+install(FILES $<TARGET_FILE:snapml_precompiled> TYPE LIB OPTIONAL)
 if(TARGET snapml_cuda)
-  # The headers can be installed without building anything.
   install(TARGETS snapml_cuda OPTIONAL)
 endif()
 configure_package_config_file(cmake/snapmlConfig.cmake.in snapmlConfig.cmake

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Uses the library from outside the checkout in the three ways that the README gives: by hand with
 # g++, through find_package, and through FetchContent. The program is the README's first. The installed
-# package's MPI target is used too and, if build/ has it, the CUDA library, from g++ and from nvcc.
+# package's MPI target is used too and, if build/ has CUDA, that library and the precompiled one.
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -65,13 +65,16 @@ mkdir cuda-user
 cat >cuda-user/CMakeLists.txt <<EOF
 cmake_minimum_required(VERSION 4.4)
 project(user LANGUAGES CXX)
-find_package(snapml 0.1 REQUIRED COMPONENTS cuda)
+find_package(snapml 0.1 REQUIRED COMPONENTS cuda precompiled)
 add_executable(main "$root/examples/on_a_gpu.cpp")
 target_link_libraries(main PRIVATE snapml::cuda)
+add_executable(quick ../main.cpp)
+target_link_libraries(quick PRIVATE snapml::precompiled)
 EOF
 cmake -S cuda-user -B cuda-user/build -DCMAKE_PREFIX_PATH="$work/with-cuda" >/dev/null
 cmake --build cuda-user/build >/dev/null
 wait "$compiling"
+cuda-user/build/quick
 run_on_a_gpu_if_any cuda-user/build/main
 run_on_a_gpu_if_any ./from-nvcc
 with-cuda/bin/snapml --version
