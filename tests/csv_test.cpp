@@ -178,6 +178,8 @@ TEMPLATE_TEST_CASE("numbers are read as strtod reads them", "", float, double) {
   std::vector<std::string> spellings{"0.30000000000000004",
                                      "1e-310",
                                      "1e-400",
+                                     "-1e-5000",
+                                     "0." + std::string(400, '0') + "1e+20",
                                      "-0",
                                      ".5",
                                      "5.",

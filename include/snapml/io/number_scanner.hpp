@@ -173,9 +173,18 @@ const char* scan_number(const char* text, char other_mark, double& value, std::u
 inline std::optional<double> read_number(std::string_view text) {
   if (const auto number = from_text<double>(text)) return number;
   if (text.empty() || !is_digit(text.back())) return std::nullopt;
-  // What is out of range becomes zero or infinity.
-  const auto wider = from_text<long double>(text);
-  return wider ? std::optional(static_cast<double>(*wider)) : std::nullopt;
+  // What is out of range becomes zero or infinity. On POWER, a long double has no more range.
+  double unread = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data() + (text[0] == '+' ? 1 : 0), end, unread);
+  if (error != std::errc::result_out_of_range || stop != end || text.starts_with("+-"))
+    return std::nullopt;
+  const std::string_view digits = text.substr(0, text.find_first_of("eE"));
+  const auto exponent = digits == text ? 0 : from_text<double>(text.substr(digits.size() + 1));
+  if (!exponent) return std::nullopt;
+  const double places = static_cast<double>(std::min(digits.find('.'), digits.size())) -
+                        static_cast<double>(digits.find_first_of("123456789"));
+  return std::copysign(*exponent + places > 0 ? HUGE_VAL : 0, text[0] == '-' ? -1 : 1);
 }
 
 }  // namespace snapml::detail

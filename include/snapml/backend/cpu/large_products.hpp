@@ -28,9 +28,12 @@ void with_products(InstructionSet set, const Visitor& visitor) {
       set, [&]<class Kernels>(Kernels) { visitor(typename Kernels::template Products<Real>{}); });
 }
 
+/// A caller that makes many large products lends them `scratch`.
 template <class Real>
 void multiply_add(InstructionSet set, Factors<Real> factors, Tile<const Real> rows,
-                  std::size_t width, Tile<double> sums, bool upper = false) {
+                  std::size_t width, Tile<double> sums, bool upper = false,
+                  Buffer<Real>* scratch = nullptr) {
+  Buffer<Real> own;
   constexpr std::size_t most = 1024 / sizeof(Real);
   const std::size_t step = divide_up(factors.depth, divide_up(factors.depth, most));
   for (std::size_t first = 0; first < factors.depth; first += step) {
@@ -39,7 +42,8 @@ void multiply_add(InstructionSet set, Factors<Real> factors, Tile<const Real> ro
     some.depth = std::min(step, factors.depth - first);
     with_products<Real>(set, [&](auto kernels) {
       kernels.multiply_add(some, {rows.row(first), rows.stride},
-                           round_up(width, cache_line / sizeof(Real)), sums, upper);
+                           round_up(width, cache_line / sizeof(Real)), sums, upper,
+                           scratch != nullptr ? *scratch : own);
     });
   }
 }

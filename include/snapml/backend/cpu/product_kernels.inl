@@ -12,11 +12,10 @@ struct Products {
   /// Adds the factors times `rows` to `sums`. `width` is whole cache lines. If `upper`, what lies
   /// well below the diagonal is left out.
   static void multiply_add(Factors<Real> factors, Tile<const Real> rows, std::size_t width,
-                           Tile<double> sums, bool upper) {
+                           Tile<double> sums, bool upper, Buffer<Real>& packed) {
     // Where both sides are read many times, it pays to copy them into the order of reading.
     const bool packs = std::min({factors.items, width, 2 * factors.depth}) >= 128;
     const std::size_t panel_cells = 3 * lanes * factors.depth;
-    Buffer<Real> packed;
     if (packs) {
       packed.make_room(panel_cells + round_up(factors.items, height) * factors.depth);
       pack_factors(factors, &packed[panel_cells]);

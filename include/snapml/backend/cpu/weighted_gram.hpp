@@ -136,6 +136,7 @@ void add_gram(const SharedRows& features, std::span<const std::uint32_t> rows,
   const std::size_t stride = (divide_up(width, line) | 1) * line;
   const std::size_t depth = std::min(rows.size(), 768 / sizeof(Real));
   Buffer<Real> tile(depth * stride, 0);
+  Buffer<Real> scratch;
   std::array<double, 768 / sizeof(Real)> roots{};
   const double unit = *std::max_element(factors, factors + rows.size());
   for (std::size_t first = 0; first < rows.size(); first += depth) {
@@ -151,7 +152,7 @@ void add_gram(const SharedRows& features, std::span<const std::uint32_t> rows,
     // Only wide rows gain by the further copies that this makes.
     if (gram.size() >= 256) {
       multiply_add<Real>(features->instruction_set(), {tile.data(), gram.size(), 1, count, stride},
-                         packed, width, sums, true);
+                         packed, width, sums, true, &scratch);
       continue;
     }
     with_dense<Real>(features->instruction_set(), [&](auto dense) {

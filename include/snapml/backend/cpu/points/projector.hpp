@@ -131,12 +131,13 @@ class Projector {
     SquareMatrix products = sum_squares_over(
         host_, points_.rows(), columns, [&](std::size_t part, Interval rows, SquareMatrix& own) {
           CentredTile<Real> tile(host_.set, points_, centres);
+          Buffer<Real> scratch;
           tile.for_each_block(rows, [&](Interval block, const Factors<Real>& factors) {
             with_products<Real>(host_.set, [&](auto kernels) {
               kernels.add_columns(tile.tile(), block.size(), columns, sums[part].data());
             });
             multiply_add(host_.set, factors.transposed(), tile.tile(), columns,
-                         {own[0], own.stride()}, true);
+                         {own[0], own.stride()}, true, &scratch);
           });
         });
     for (std::size_t part = 1; part < sums.size(); ++part) add_scaled(1, sums[part], sums[0]);
