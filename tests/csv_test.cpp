@@ -253,7 +253,7 @@ TEST_CASE("floats at their shortest are read as floats at once, and no other spe
         read == std::strtod(spell(value).c_str(), nullptr))
       continue;
     CAPTURE(other);
-    CHECK_FALSE(is_taken(padding + other + ",1\n" + padding));
+    CHECK_FALSE(is_taken(detail::concat(padding, other, ",1\n", padding)));
   }
   CHECK(is_taken(all));
 }

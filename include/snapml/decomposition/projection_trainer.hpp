@@ -216,10 +216,8 @@ class ProjectionTrainer {
     for (bool is_last = false; !is_last;) {
       if (converges) std::copy(basis.cells().begin(), basis.cells().end(), earlier.cells().begin());
       apply(basis);
-      if (converges && progress.round > 0) {
-        is_last = has_settled(earlier, basis);
-        if (!is_last) hasten(earlier, basis, apply);
-      }
+      is_last = converges && progress.round > 0 && has_settled(earlier, basis);
+      if (!is_last) hasten(earlier, basis, apply);
       ++progress.round;
       progress.seconds = clock_.seconds();
       report_.history.push_back(progress);
@@ -249,6 +247,7 @@ class ProjectionTrainer {
 
   /// Where the least value found is close to the last one wanted, takes several products at once.
   void hasten(Tall& basis, Tall& image, FunctionRef<void(Tall&)> apply) const {
+    // Only a sketch that converges has values before its end.
     if (values_.empty()) return;
     const double last_wanted = values_[settings_.components - 1];
     // Values that tie with it must still gain on the rest.

@@ -75,6 +75,15 @@ inline std::uint64_t combine_digits(std::uint64_t word) {
 
 inline bool is_exact_in_float(std::uint64_t whole) { return whole < 1 << 24; }
 
+/// For digits times ten to the `exponent`. Of long whole numbers, only the exact ones pass.
+[[gnu::always_inline]] inline bool scaled_suits_float(double size, std::uint64_t digits,
+                                                      int exponent) {
+  if (exponent < 0)
+    return suits_float(size, digits,
+                       powers_of_ten<double, 23>[static_cast<std::size_t>(-exponent)]);
+  return exponent == 0 ? is_exact_in_float(digits) : digits < 1'000'000;
+}
+
 /// Appends up to eight digits to `number` without a branch, and returns how many there were.
 [[gnu::always_inline]] inline unsigned scan_eight_digits(const char* text, std::uint64_t& number) {
   const std::uint64_t word = load_text_word(text) ^ 0x3030303030303030;
@@ -160,11 +169,7 @@ const char* scan_number(const char* text, char other_mark, double& value, std::u
   if (digits >> 53 != 0 && (sizeof(Scalar) == 8 || !rounds_safely_to_float(size))) return nullptr;
 
   value = from_bits<double>(bits_of(size) | static_cast<std::int64_t>(negative) << 63);
-  const bool is_kept =
-      sizeof(Scalar) == 8 ||
-      (exponent < 0    ? suits_float(size, digits, powers[static_cast<std::size_t>(-exponent)])
-       : exponent == 0 ? is_exact_in_float(digits)
-                       : digits < 1'000'000);
+  const bool is_kept = sizeof(Scalar) == 8 || scaled_suits_float(size, digits, exponent);
   spelling = is_kept ? found : static_cast<std::uint8_t>(found | Spelling::long_number);
   return text;
 }
